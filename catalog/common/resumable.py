@@ -39,6 +39,35 @@ def run(work: Resumable[Result]) -> Result:
         return end.value
 
 
+class Bell:
+    """Ends a wait early, from any thread. A ring while no one waits ends the next wait."""
+
+    def __init__(self) -> None:
+        self._has_rung = False
+        self._waiting: asyncio.Future[None] | None = None
+
+    def ring(self) -> None:
+        self._has_rung = True
+        if waiting := self._waiting:
+            waiting.get_loop().call_soon_threadsafe(_end, waiting)
+
+    async def wait(self, seconds: float) -> None:
+        loop = asyncio.get_running_loop()
+        waiting = self._waiting = loop.create_future()
+        timer = loop.call_later(seconds, _end, waiting)
+        try:
+            if not self._has_rung:
+                await waiting
+        finally:
+            timer.cancel()
+            self._has_rung, self._waiting = False, None
+
+
+def _end(waiting: asyncio.Future[None]) -> None:
+    if not waiting.done():
+        waiting.set_result(None)
+
+
 class _Background:
     """The event loop of a process's `run` calls. It starts on first use, and anew after a fork."""
 

@@ -13,6 +13,7 @@ from catalog import health, local, model_lists
 from catalog.common import sql
 from catalog.common.heartbeat import heartbeat
 from catalog.common.locks import locked, release_connection
+from catalog.common.resumable import Resumable
 from catalog.specs import Target
 from catalog.wire import client
 from catalog.wire.batches.base import BatchApi, BatchError, Bodies
@@ -76,7 +77,7 @@ def metered_call(
     on_event: OnEvent = _ignore,
     on_settled: Callable[[Settled], None] = _ignore,
     hang_up: HangUp | None = None,
-) -> Answer:
+) -> Resumable[Answer]:
     """Hold, call and settle. `on_settled` commits with the entry."""
     if not isinstance(held := hold(order, on_held), Held):
         return held
@@ -88,7 +89,7 @@ def metered_call(
     heartbeat.add(flight)
     started_ns, started = time.time_ns(), time.monotonic_ns()
     try:
-        result = _call(held, partial(client.call, on_event=flight.hear, hang_up=hang_up))
+        result = yield from _call(held, partial(client.call, on_event=flight.hear, hang_up=hang_up))
         if stream:
             stream.finish()
         result = held.choice.noting_spares(mask.restored(result) if mask else result)
@@ -177,7 +178,8 @@ def _admit(order: Order, quote: Quote) -> Held | Waiting | OverCeiling | Unavail
     return Held(order, answer, quote, choice)
 
 
-def _call(held: Held, send: local.Send) -> Reply | Failure:
+def _call(held: Held, send: local.Send) -> Resumable[Reply | Failure]:
+    yield from ()
     order, quote, account = as_held(held), held.quote, held.account
     engine, tenant = model_lists.shared_engine(order.targets), cast(Screening, order.screening).tenant
     input_rate, output_rate = quote.price_limit or (None, None)

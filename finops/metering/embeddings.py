@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from catalog import accounts
 from catalog.common.errors import Problem
 from catalog.common.money import ZERO
+from catalog.common.resumable import Resumable, run
 from catalog.rows import catalog_sections
 from catalog.specs import Catalog, Target
 from catalog.wire.vocabulary import Embeddable, EmbeddingRequest, Reply
@@ -17,7 +18,7 @@ from finops.metering.door import screened
 from finops.metering.holds import Labels, bars_of
 from finops.metering.orders import Answer, Order, Settled, Unavailable
 from finops.metering.quotes import BYTES_PER_TOKEN
-from finops.metering.sending import cause_of, send, sends
+from finops.metering.sending import Sends, cause_of, send
 from finops.metering.walk import Send, Walk
 from finops.models.people import PersonalData
 from finops.privacy.screening import Screening, in_order, screen
@@ -87,7 +88,7 @@ def embed(
     targets = at or callable_targets(alias, labels.tenant)
     dimensions = targets[0].model.dimensions or 0
     requests = [EmbeddingRequest(batch, dimensions, is_query) for batch in batches_of(texts)]
-    done = send_batches(walk := Walk(EMBEDDING, targets), requests, labels, check=check)
+    done = run(send_batches(walk := Walk(EMBEDDING, targets), requests, labels, check=check))
     if done.replies is None:
         raise (HoldsPersonalData if walk.refused_kinds else Problem)(
             _("%(model)s could not embed the text (%(causes)s).") % {"model": alias, "causes": done.why}
@@ -102,12 +103,13 @@ def send_batches(
     *,
     check: Callable[[Target], None] = lambda _target: None,
     on_reply: Callable[[int, Reply], None] = lambda _number, _reply: None,
-    send: Callable[[Walk, Send, Order], Answer] = send,
-) -> Batches:
+    send: Callable[[Walk, Send, Order], Resumable[Answer]] = send,
+) -> Resumable[Batches]:
     """Walk until one endpoint has answered every request. `on_reply` may raise to end the walk."""
     labels, result = replace(labels, purpose="embedding"), Batches()
     replies: dict[str, list[Reply]] = {}
-    for move in sends(walk):
+    sends = Sends(walk)
+    while move := (yield from sends.next()):
         target = move.target
         try:
             if target.key not in replies:
@@ -121,7 +123,7 @@ def send_batches(
         done = replies.setdefault(target.key, [])
         if requests:
             order = screened(Order(target, requests[len(done)], labels, typical_output=0, lowest_cap=0))
-            answer = send(walk, move, order)
+            answer = yield from send(walk, move, order)
             if isinstance(answer, Settled) and order.screening:
                 result.screenings.append(order.screening)
             result.cost += answer.cost if isinstance(answer, Settled) else ZERO

@@ -1,8 +1,8 @@
-"""Carries out a walk's moves on the caller's own thread. All of a walk's sleeping is here."""
+"""Carries out a walk's moves. All of a walk's waiting is here."""
 
-import threading
+import asyncio
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 from weakref import WeakValueDictionary
@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 
 from catalog.common.amounts import show_usd
 from catalog.common.locks import locked, release_connection
+from catalog.common.resumable import Bell, Resumable, run
 from catalog.specs import Target
 from catalog.wire.vocabulary import Failure, Reply
 from finops.ceilings import waiters
@@ -28,38 +29,44 @@ from finops.privacy.screening import in_words
 # How often to look again: a call that settles in another process cannot wake this one.
 RECHECK_SECONDS = 0.5
 
-_turns: WeakValueDictionary[str, threading.Event] = WeakValueDictionary()
+_lines: WeakValueDictionary[str, "Sends"] = WeakValueDictionary()
 
 
-def sends(walk: Walk) -> Iterator[Send]:
-    """Yield each call to pass to `send`, waiting in line as the walk allows, until it stops."""
-    turn = _turns[walk.ticket] = threading.Event()
-    while isinstance(move := walk.next_move(timezone.now()), Send | Queue):
+class Sends:
+    """The calls of a walk, each to pass to `send`."""
+
+    def __init__(self, walk: Walk) -> None:
+        self._walk, self._asked, self._turn = walk, 0.0, Bell()
+        _lines[walk.ticket] = self
+
+    def next(self) -> Resumable[Send | None]:
+        """The next call, after waiting in line as the walk allows. None once it stops."""
+        walk = self._walk
+        while isinstance(move := walk.next_move(timezone.now()), Queue):
+            release_connection()
+            yield self._turn.wait(min(move.seconds_left, RECHECK_SECONDS))
+            walk.note_queued(time.monotonic() - self._asked)
         if isinstance(move, Send):
-            asked = time.monotonic()
-            yield move
-            continue
-        release_connection()
-        turn.wait(min(move.seconds_left, RECHECK_SECONDS))
-        turn.clear()
-        walk.note_queued(time.monotonic() - asked)
-    if walk.queued_for:
-        waiters.leave([walk.ticket])
+            self._asked = time.monotonic()
+            return move
+        if walk.queued_for:
+            waiters.leave([walk.ticket])
+        return None
 
 
 def send(
     walk: Walk, move: Send, order: Order, check: Callable[[Reply], Reply] | None = None, **callbacks: Any
-) -> Answer:
+) -> Resumable[Answer]:
     """Make the call and tell the walk. `check` may mark a reply invalid; `callbacks` go to the door."""
     if move.pause_seconds:
         release_connection()
-        time.sleep(move.pause_seconds)
+        yield asyncio.sleep(move.pause_seconds)
     try:
-        answer = metered_call(replace(order, ticket=walk.ticket, bypass=move.bypass), **callbacks)
+        answer = yield from metered_call(replace(order, ticket=walk.ticket, bypass=move.bypass), **callbacks)
     except Undelivered as error:
         answer = error.settled
         if walk.caller.must_store_result and (on_settled := callbacks.get("on_settled")):
-            _deliver(order, answer, on_settled, time.monotonic() + walk.caller.outage_seconds)
+            yield from _deliver(order, answer, on_settled, time.monotonic() + walk.caller.outage_seconds)
     if check and isinstance(answer, Settled) and isinstance(answer.result, Reply):
         answer = replace(answer, result=check(answer.result))
     walk.note(move.target, answer, timezone.now())
@@ -67,10 +74,16 @@ def send(
 
 
 def send_in_turn(caller: Caller, orders: Iterable[Order], **options: Any) -> list[tuple[Target, Answer]]:
-    """Walk ready orders, one for each endpoint, and give every answer. `options` go to `send`."""
+    """Walk ready orders, one for each endpoint, on this thread, and give every answer.
+
+    `options` go to `send`.
+    """
     by_key = {order.target.key: order for order in orders}
-    walk = Walk(caller, [order.target for order in by_key.values()])
-    return [(move.target, send(walk, move, by_key[move.target.key], **options)) for move in sends(walk)]
+    walk, answers = Walk(caller, [order.target for order in by_key.values()]), []
+    sends = Sends(walk)
+    while move := run(sends.next()):
+        answers.append((move.target, run(send(walk, move, by_key[move.target.key], **options))))
+    return answers
 
 
 def cause_of(answer: Answer) -> str:
@@ -95,11 +108,13 @@ def cause_of(answer: Answer) -> str:
     }.get(answer.obstacle, _("its account has no credit, or its key is bad"))
 
 
-def _deliver(order: Order, settled: Settled, on_settled: Callable[[Settled], None], deadline: float) -> None:
+def _deliver(
+    order: Order, settled: Settled, on_settled: Callable[[Settled], None], deadline: float
+) -> Resumable[None]:
     """The answer is paid for, so it waits here for the database to come back."""
     while True:
         connection.close()
-        time.sleep(RECHECK_SECONDS)
+        yield asyncio.sleep(RECHECK_SECONDS)
         try:
             with locked(*order.locks):
                 return on_settled(settled)
@@ -110,5 +125,5 @@ def _deliver(order: Order, settled: Settled, on_settled: Callable[[Settled], Non
 
 @receiver(waiters.turn_came)
 def _wake(tickets: Iterable[str], **_kwargs: object) -> None:
-    for turn in filter(None, map(_turns.get, tickets)):
-        transaction.on_commit(turn.set)
+    for sends in filter(None, map(_lines.get, tickets)):
+        transaction.on_commit(sends._turn.ring)

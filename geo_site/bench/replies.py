@@ -13,7 +13,7 @@ from typing import get_args
 from pydantic import BaseModel, ValidationError
 
 from catalog import accounts
-from catalog.common import data_files
+from catalog.common import data_files, resumable
 from catalog.common.errors import BadInput, Problem
 from catalog.common.money import ZERO, rounded
 from catalog.common.terminal import echo, echo_table
@@ -124,7 +124,9 @@ def _played(
     request, labels = Request("", (UserTurn("Replay."),), CAP), Labels(Tenant.DEFAULT, "probe")
     try:
         for dialect, playing in recordings:
-            settled = metered_call(Order(_target(dialect), request, labels, 1, CAP, bypass="all"))
+            settled = resumable.run(
+                metered_call(Order(_target(dialect), request, labels, 1, CAP, bypass="all"))
+            )
             if not isinstance(settled, Settled):
                 raise Problem(f"{playing.name} could not be played: {settled}")
             yield dialect, playing, settled.result

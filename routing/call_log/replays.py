@@ -9,6 +9,7 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from catalog.common import resumable
 from catalog.common.errors import BadInput
 from finops.identity.actors import Actor
 from finops.metering.holds import Labels
@@ -69,7 +70,7 @@ def replay(actor: Actor, call: CallReport, agreed: Offer) -> LoggedCall:
     record = Record(first.format, labels, True, agreed.request_id, asked_model=agreed.model, replay_of=first)
     if _claim(record):
         try:
-            GatewayCall(_asking(call, agreed.model), record).answer()
+            resumable.run(GatewayCall(_asking(call, agreed.model), record).answer())
         except Exception as error:
             record.fail(Refusal.of(error))
     return LoggedCall.objects.get(pk=record.id)

@@ -3,13 +3,13 @@
 It holds no prompt, and an answer is encrypted under its call's identity: only that same call can read it.
 """
 
+import asyncio
 import json
 import logging
-import time
 import zlib
 from base64 import urlsafe_b64encode
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
@@ -26,6 +26,7 @@ from catalog.common import sql
 from catalog.common.leases import Lease
 from catalog.common.locks import MONEY, locked, release_connection
 from catalog.common.money import ZERO, plain
+from catalog.common.resumable import Resumable
 from catalog.common.steps import delete_in_steps
 from catalog.wire.tagging import tagged
 from catalog.wire.vocabulary import Reply
@@ -81,13 +82,18 @@ class AnswerStore:
         # `hit`, `miss` or `bypass`.
         self.verdict = "bypass"
 
-    @contextmanager
-    def turn(self, identity: object, on_wait: Callable[[], object] = lambda: None) -> Iterator[Stored | None]:
-        """Give the stored answer, or None if this request is to get it, and then `keep` it."""
+    def turn(
+        self, identity: object, on_wait: Callable[[], object] = lambda: None
+    ) -> Resumable[AbstractContextManager[Stored | None]]:
+        """A block that gives the stored answer, or None if this request is to get it, and then `keep` it."""
         self._identify(identity)
-        found = self._wait(on_wait) if self._may_reuse else None
+        found = (yield from self._wait(on_wait)) if self._may_reuse else None
         if self._may_reuse:
             self.verdict = "hit" if isinstance(found, Stored) else "miss"
+        return self._turn(found)
+
+    @contextmanager
+    def _turn(self, found: Stored | _Lead | None) -> Iterator[Stored | None]:
         if not isinstance(found, _Lead):
             yield found
             return
@@ -127,7 +133,7 @@ class AnswerStore:
         secret = salted_hmac("gateway answer", whole, algorithm="sha256").digest()
         self._digest, self._key = sha256(secret).hexdigest(), urlsafe_b64encode(secret)
 
-    def _wait(self, on_wait: Callable[[], object]) -> Stored | _Lead | None:
+    def _wait(self, on_wait: Callable[[], object]) -> Resumable[Stored | _Lead | None]:
         rows = StoredAnswer.objects.filter(pk=self._digest)
         oldest, pause, leaders = timezone.now() - self._most_age, FIRST_LOOK_SECONDS, set[str]()
         while True:
@@ -143,7 +149,7 @@ class AnswerStore:
                 leaders.add(row.request_id)
                 on_wait()
                 release_connection()
-                time.sleep(pause)
+                yield asyncio.sleep(pause)
                 pause = min(pause * 1.5, SLOWEST_LOOK_SECONDS)
             elif lead := self._claim(row):
                 return lead

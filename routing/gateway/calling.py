@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import partial
 
 from catalog.common.money import ZERO
+from catalog.common.resumable import Resumable
 from catalog.specs import Target
 from catalog.wire.fit import fit
 from catalog.wire.vocabulary import OpenRouterOptions, Reply, Request, Search
@@ -14,7 +15,7 @@ from finops.metering.callers import GATEWAY
 from finops.metering.door import screened
 from finops.metering.holds import Admitted
 from finops.metering.orders import Order, Settled
-from finops.metering.sending import sends
+from finops.metering.sending import Sends
 from finops.metering.walk import Send
 from finops.privacy.screening import summary
 from routing.calls.chain import ChainWalk
@@ -50,9 +51,9 @@ class GatewayCall:
         # Runs on the call's thread, before the caller has the answer's end.
         self.on_answer: Callable[[Answer], object] | None = None
 
-    def answer(self, tell: Tell | None = None) -> Answer:
+    def answer(self, tell: Tell | None = None) -> Resumable[Answer]:
         """Get the answer. Once `tell` has been told anything, there is no falling back."""
-        replied = self._reply(tell)
+        replied = yield from self._reply(tell)
         self.record.close()
         feed = replied.feed
         answer = answer_of(replied.reply, self.asked, feed.opening, feed.searches, replied.cost)
@@ -63,11 +64,12 @@ class GatewayCall:
             self.on_answer(answer)
         return answer
 
-    def _reply(self, tell: Tell | None) -> Replied:
+    def _reply(self, tell: Tell | None) -> Resumable[Replied]:
         walk, cost = ChainWalk(GATEWAY, self.route.options, self.policy), ZERO
         last: tuple[Settled, Feed] | None = None
-        for move in sends(walk):
-            if attempt := self._attempt(walk, move, tell):
+        sends = Sends(walk)
+        while move := (yield from sends.next()):
+            if attempt := (yield from self._attempt(walk, move, tell)):
                 last, cost = attempt, cost + attempt[0].cost
                 if attempt[1].has_spoken:
                     break
@@ -84,7 +86,9 @@ class GatewayCall:
         feed.flush()
         raise failure_of(settled)
 
-    def _attempt(self, walk: ChainWalk, move: Send, tell: Tell | None) -> tuple[Settled, Feed] | None:
+    def _attempt(
+        self, walk: ChainWalk, move: Send, tell: Tell | None
+    ) -> Resumable[tuple[Settled, Feed] | None]:
         """Call one endpoint. None if the door turned the call away."""
         target = move.target
         option, has_fallback = walk.option(target), walk.has_fallback_for(target)
@@ -107,7 +111,7 @@ class GatewayCall:
         feed = Feed(opening, request.stop, live, tell or id)
         check, keep = partial(checked_reply, request), partial(self._keep_settled, feed)
         callbacks = {"on_held": self._note_under_way, "on_event": feed.hear}
-        answer = self.record.send(walk, move, order, check, keep, **callbacks)
+        answer = yield from self.record.send(walk, move, order, check, keep, **callbacks)
         return (answer, feed) if isinstance(answer, Settled) else None
 
     def _note_under_way(self, _admitted: Admitted | None = None) -> None:

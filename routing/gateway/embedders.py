@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from catalog.common.errors import Problem
 from catalog.common.locks import MONEY, locked, release_connection
 from catalog.common.money import ZERO
+from catalog.common.resumable import Resumable
 from catalog.specs import Target
 from catalog.wire.vocabulary import Embeddable, EmbeddingRequest, Reply
 from finops.ceilings.headroom import headroom_by_scope
@@ -80,7 +81,7 @@ def from_a_provider(
     dimensions: int | None,
     record: Record,
     rules: object,
-) -> Vectors:
+) -> Resumable[Vectors]:
     """Vectors as one of a model's endpoints gives them."""
     model = targets[0].model
     own_size, most = model.dimensions or 0, model.context_tokens
@@ -109,7 +110,9 @@ def from_a_provider(
     walk = Walk(GATEWAY_EMBEDDING.under(rules), targets)
     if len(requests) > 1:
         _turn_away_what_cannot_finish(walk, whole, record.labels)
-    done = hosted.send_batches(walk, requests, record.labels, on_reply=refuse_if_cut, send=record.send)
+    done = yield from hosted.send_batches(
+        walk, requests, record.labels, on_reply=refuse_if_cut, send=record.send
+    )
     if done.replies is None:
         raise _no_vectors(walk, done)
     by_start = {start: reply.vectors for (start, _texts), reply in zip(batches, done.replies, strict=True)}

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from django.utils.translation import gettext as _
 from pydantic import Field
 
+from catalog.common.resumable import Resumable
 from catalog.wire.vocabulary import Embeddable
 from retrieval.embedding.local_models import EMBEDDERS
 from routing.gateway import embedders, names
@@ -32,18 +33,24 @@ class Embeddings(Fields):
     metadata: dict[str, Any] | None = None
 
 
-def vectors_for(asked: Embeddings, record: Record, policy: Policy, store: AnswerStore | None) -> Vectors:
+def vectors_for(
+    asked: Embeddings, record: Record, policy: Policy, store: AnswerStore | None
+) -> Resumable[Vectors]:
     inputs = _inputs(asked.input)
     if asked.model in EMBEDDERS:
         vectors = embedders.from_this_machine(asked.model, inputs, asked.dimensions)
         record.close_soon(vectors.model)
         return vectors
     targets = names.embedder_named(asked.model, policy, record.labels.tenant)
-    with store.turn([asked.model, inputs, asked.dimensions]) if store else nullcontext() as stored:
+    with (
+        (yield from store.turn([asked.model, inputs, asked.dimensions])) if store else nullcontext() as stored
+    ):
         if store and stored:
             with store.entering(stored, replace(record.labels, purpose="embedding")):
                 return Vectors(**stored.content)
-        vectors = embedders.from_a_provider(targets, inputs, asked.dimensions, record, policy.rules)
+        vectors = yield from embedders.from_a_provider(
+            targets, inputs, asked.dimensions, record, policy.rules
+        )
         record.close()
         if store:
             store.keep({name: value for name, value in vars(vectors).items() if name != "cost"})

@@ -23,6 +23,7 @@ from catalog.common import sql
 from catalog.common.heartbeat import heartbeat
 from catalog.common.locks import Lock
 from catalog.common.money import ZERO, plain, to_ticks
+from catalog.common.resumable import Resumable
 from catalog.common.text import storable
 from catalog.wire.shapes import dig_text
 from catalog.wire.vocabulary import Failure, Reply
@@ -110,7 +111,7 @@ class Record:
         check: Callable[[Reply], Reply] | None = None,
         on_settled: Callable[[Settled], None] | None = None,
         **callbacks: Any,
-    ) -> Answer:
+    ) -> Resumable[Answer]:
         """Make an attempt as `sending.send` does, and note it."""
 
         def note(settled: Settled) -> None:
@@ -120,7 +121,7 @@ class Record:
             if self.outcome in GATEWAY.accepts:
                 self.write()
 
-        answer = sending.send(walk, move, order, check, on_settled=note, **callbacks)
+        answer = yield from sending.send(walk, move, order, check, on_settled=note, **callbacks)
         if isinstance(answer, Settled):
             if answer.call != self._latest_call or answer.result is not self._results[-1]:
                 self._note_settled(answer)  # `check` has found the reply invalid.

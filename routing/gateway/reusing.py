@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from catalog.common.resumable import Resumable
 from catalog.wire.tagging import tagged, untagged
 from catalog.wire.vocabulary import AssistantTurn, Reply, Request, ToolResult
 from routing.gateway import tool_ids
@@ -21,13 +22,13 @@ class ReusingCall(GatewayCall):
         super().__init__(conversation, record, patience)
         self.store = store
 
-    def _reply(self, tell: Tell | None) -> Replied:
+    def _reply(self, tell: Tell | None) -> Resumable[Replied]:
         if self.asked.search or any(option.quote.shape.searches for option in self.route.options):
-            return super()._reply(tell)
-        with self.store.turn(self._identity(), on_wait=self._note_under_way) as stored:
+            return (yield from super()._reply(tell))
+        with (yield from self.store.turn(self._identity(), on_wait=self._note_under_way)) as stored:
             if stored:
                 return self._again(stored, tell)
-            replied = super()._reply(tell)
+            replied = yield from super()._reply(tell)
             if _is_reusable(replied.reply) and not replied.feed.searches:
                 self.store.keep([vars(replied.feed.opening), tagged(replied.reply), replied.endpoint])
             return replied

@@ -7,6 +7,7 @@ from queue import Empty, SimpleQueue
 
 from django.db import close_old_connections, connection
 
+from catalog.common import resumable
 from catalog.common.locks import release_connection
 from routing.gateway.calling import GatewayCall
 from routing.gateway.codec import Answer, Codec, Opening, Piece
@@ -57,7 +58,7 @@ class Stream:
 
     def _make_call(self) -> None:
         try:
-            self.news.put(self.call.answer(self._pass_on))
+            self.news.put(resumable.run(self.call.answer(self._pass_on)))
         except Exception as error:
             refusal = Refusal.of(error)
             try:
@@ -70,7 +71,6 @@ class Stream:
 
     def _pass_on(self, news: Opening | Piece) -> None:
         self.news.put(news)
-        self._close_database_if_long()
 
     def _close_database_if_long(self) -> None:
         if time.monotonic() - self.started > LONG_STREAM_SECONDS:

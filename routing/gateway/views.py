@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponseBase, JsonResponse, StreamingHt
 from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_exempt
 
+from catalog.common import resumable
 from catalog.common.locks import release_connection
 from catalog.common.money import plain
 from catalog.wire.vocabulary import Json
@@ -111,7 +112,7 @@ def answered(
         stream = Stream(call, codec)
         headers = HEADERS | _facts(stream.opening) | _reuse_of(store, record) if stream.opening else HEADERS
         return StreamingHttpResponse(stream, content_type="text/event-stream", headers=headers)
-    whole = call.answer()
+    whole = resumable.run(call.answer())
     facts = _facts(whole.opening) | {"X-Geo-Cost-Usd": plain(whole.cost)} | _reuse_of(store, record)
     return json_response(codec.whole(whole), facts)
 
@@ -135,7 +136,7 @@ def embed(request: KeyedRequest, tenant: str) -> HttpResponseBase:
     record, store = request.record, _store_for(request)
     record.labels = labels_for(tenant, request.actor.name, request.headers, {"user": asked.user}, job_code)
     record.asked_model = asked.model
-    vectors = embeddings.vectors_for(asked, record, choosing.policy_now(), store)
+    vectors = resumable.run(embeddings.vectors_for(asked, record, choosing.policy_now(), store))
     facts = {"X-Geo-Model": vectors.model, "X-Geo-Cost-Usd": plain(vectors.cost)} | _reuse_of(store, record)
     if vectors.personal_data:
         facts[PERSONAL_DATA] = vectors.personal_data

@@ -8,13 +8,12 @@ import pytest
 from playwright.sync_api import expect
 
 from catalog.wire.vocabulary import AssistantTurn, Request, Tool, ToolCall, ToolResult, UserTurn
-from finops.metering.door import metered_call
 from finops.models import Entry
 from routing.models import Run
 from routing.policy.checks import checked
 from routing.policy.versions import current_policy, replace_policy
 from tests.support.browser import sign_in
-from tests.support.calls import order
+from tests.support.calls import metered_call, order
 from tests.support.commands import serving
 from tests.support.people import add_member
 from tests.support.runs import change_policy

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from django.db import connection
 from django.db.models import Sum
 
+from catalog.common import resumable
 from catalog.wire.vocabulary import Request, Search, UserTurn
-from finops.metering.door import metered_call
+from finops.metering import door
 from finops.metering.holds import Labels
 from finops.metering.orders import Order
 from finops.models import Entry
@@ -22,6 +23,10 @@ def order(alias="sonnet-5.5", *, cap=10_000, lowest_cap=None, via=0, searches=0,
     target = current_policy().targets_by_alias[alias][via]
     request = Request("Be brief.", (UserTurn("Hello"),), cap, search=Search(searches) if searches else None)
     return Order(target, request, labels or Labels("default", "task"), 1500, lowest_cap or cap, **options)
+
+
+def metered_call(an_order, **callbacks):
+    return resumable.run(door.metered_call(an_order, **callbacks))
 
 
 def writing(tokens):

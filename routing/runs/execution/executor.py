@@ -10,7 +10,7 @@ from uuid import UUID
 from django.db import DatabaseError
 from django.utils import timezone
 
-from catalog.common import sql
+from catalog.common import resumable, sql
 from catalog.common.leases import LeaseLostError
 from catalog.common.locks import RUN, locked
 from finops.ceilings import waiters
@@ -107,7 +107,9 @@ def _take_a_step(handler: TaskHandler, turned_away: TurnedAway) -> None:
         if dispatch.order.target.is_batch:
             overnight.park(claim, walk, move, dispatch, on_held)
         else:
-            send(walk, move, dispatch.order, on_held=on_held, on_event=claim.hear, on_settled=record)
+            resumable.run(
+                send(walk, move, dispatch.order, on_held=on_held, on_event=claim.hear, on_settled=record)
+            )
         if not walk.queued_for:
             return
         move = walk.next_move(now := timezone.now())

@@ -5,13 +5,12 @@ from django.db import transaction
 
 from catalog.common.locks import MONEY, POLICY, RUN, LockError, locked, own, require
 from finops.ledger import journal
-from finops.metering.door import metered_call
 from finops.metering.orders import Settled
 from finops.models import Entry
 from routing.models import Task
 from routing.runs.lifecycle import control, progress
 from routing.runs.state.claims import claim_next
-from tests.support.calls import in_the_background, order
+from tests.support.calls import in_the_background, metered_call, order
 from tests.support.runs import planned, task
 
 

@@ -9,8 +9,7 @@ os.environ["DJANGO_SETTINGS_MODULE"] = "geo_site.settings"
 django.setup()
 
 from finops.cli.alerts import sending_alerts_afterwards  # noqa: E402
-from finops.metering.door import metered_call  # noqa: E402
-from tests.support.calls import order  # noqa: E402
+from tests.support.calls import metered_call, order  # noqa: E402
 
 orders = [order(cap=5000) for _ in range(3)]
 sys.stdout.write("ready\n")

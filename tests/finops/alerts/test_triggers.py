@@ -15,13 +15,12 @@ from finops.alerts.wording import message_of
 from finops.ceilings.setting import set_ceiling
 from finops.ledger import audit, events, journal
 from finops.ledger.days import today, zone
-from finops.metering.door import metered_call
 from finops.metering.holds import OverCeiling
 from finops.models import Entry, MoneyRules, Tenant
 from finops.models.alerts import Alert
 from geo_site.demo.providers import Fault
 from tests.finops.alerts.entries import spend
-from tests.support.calls import call_in_flight, order
+from tests.support.calls import call_in_flight, metered_call, order
 
 SCOPES = ["day", "month", "provider:openai", "tenant:default", "tenant:default:month"]
 

@@ -8,11 +8,10 @@ import time_machine
 from finops import defaults
 from finops.ceilings.setting import set_ceiling
 from finops.ledger import days
-from finops.metering.door import metered_call
 from finops.metering.holds import OverCeiling
 from finops.metering.orders import Settled
 from finops.models import Entry, MoneyRules
-from tests.support.calls import order, writing
+from tests.support.calls import metered_call, order, writing
 
 WEST, MIDDLE, EAST = "Pacific/Pago_Pago", "America/Sao_Paulo", "Pacific/Kiritimati"
 START = datetime(2027, 3, 31, 10, 30, tzinfo=UTC)

@@ -8,12 +8,11 @@ from django.db import DatabaseError, connection
 from django.db.models import F
 
 from finops.ledger import append_only, audit
-from finops.metering.door import metered_call
 from finops.metering.holds import Labels
 from finops.models import Entry, Total
 from finops.models.rollups import DailySum, RunSum
 from tests.finops.reports.books import correct, enter
-from tests.support.calls import order
+from tests.support.calls import metered_call, order
 
 
 @pytest.fixture

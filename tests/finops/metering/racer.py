@@ -16,9 +16,8 @@ from django.db import connection  # noqa: E402
 from catalog.common import locks  # noqa: E402
 from finops.ceilings import waiters  # noqa: E402
 from finops.identity import keys  # noqa: E402
-from finops.metering.door import metered_call  # noqa: E402
 from finops.metering.holds import Labels, Waiting  # noqa: E402
-from tests.support.calls import order  # noqa: E402
+from tests.support.calls import metered_call, order  # noqa: E402
 
 
 def pause_between_check_and_hold():

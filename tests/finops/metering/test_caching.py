@@ -7,12 +7,11 @@ import pytest
 
 from catalog.wire.vocabulary import AssistantTurn, Search, Tool, ToolResult, UserTurn
 from catalog.wire.writing.search_scope import NO_REMARKS
-from finops.metering.door import metered_call
 from finops.models import Entry
 from geo_site.bench.services import wait_until
 from geo_site.demo.providers import Answer
 from routing.plans.checks import closed_object
-from tests.support.calls import call_in_flight, in_the_background, ledger_total, order
+from tests.support.calls import call_in_flight, in_the_background, ledger_total, metered_call, order
 from tests.support.providers import set_up
 
 GUIDE = "rule" * 2000  # 2,000 simulated tokens.

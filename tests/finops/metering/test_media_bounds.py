@@ -9,11 +9,10 @@ from hypothesis import strategies as st
 from catalog import media
 from catalog.wire.fit import fit
 from catalog.wire.vocabulary import EmbeddingRequest, Request, UserTurn
-from finops.metering.door import metered_call
 from finops.metering.quotes import Quote, Shape
 from geo_site.demo.providers import Answer
 from routing.policy.defaults import default_policy
-from tests.support.calls import order
+from tests.support.calls import metered_call, order
 from tests.support.media import pdf_bytes, picture_bytes
 from tests.support.providers import set_up
 

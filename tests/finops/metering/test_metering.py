@@ -10,13 +10,12 @@ from catalog.common.heartbeat import heartbeat
 from finops.ceilings.setting import set_ceiling
 from finops.ledger import audit
 from finops.metering import flight
-from finops.metering.door import metered_call
 from finops.metering.holds import Labels, OverCeiling, Waiting
 from finops.metering.orders import Settled, Unavailable
 from finops.models import Budget, Entry, Hold, MoneyRules, Tenant
 from geo_site.bench.services import wait_until
 from geo_site.demo.providers import Answer, Fault
-from tests.support.calls import call_in_flight, ledger_total, order, writing
+from tests.support.calls import call_in_flight, ledger_total, metered_call, order, writing
 from tests.support.providers import set_up
 
 

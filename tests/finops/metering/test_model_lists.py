@@ -8,11 +8,10 @@ import pytest
 from catalog.model_lists import answerer
 from catalog.models import Breaker
 from catalog.wire.vocabulary import OpenRouterOptions, UserTurn
-from finops.metering.door import metered_call
 from finops.metering.orders import Unavailable
 from finops.models import Entry, Tenant
 from geo_site.demo.providers import Fault
-from tests.support.calls import order, writing
+from tests.support.calls import metered_call, order, writing
 from tests.support.providers import set_up
 
 

@@ -14,12 +14,11 @@ from finops.ceilings.spending import spending_under
 from finops.identity import keys
 from finops.identity.actors import Actor
 from finops.ledger import audit, corrections
-from finops.metering.door import metered_call
 from finops.metering.holds import Labels, Waiting
 from finops.metering.orders import Settled
 from finops.models import Ceiling, Entry, Member, Tenant
 from finops.models.alerts import Alert
-from tests.support.calls import call_in_flight, order, writing
+from tests.support.calls import call_in_flight, metered_call, order, writing
 from tests.support.forms import confirm, form_in
 from tests.support.people import add_member, signed_in
 

@@ -3,9 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from finops.metering.door import metered_call
 from finops.metering.quotes import Shape
-from tests.support.calls import order
+from tests.support.calls import metered_call, order
 
 NAMES = [f"n{number}" for number in range(400)]
 LONG = {"type": "integer", "description": "A count of things. " * 500}

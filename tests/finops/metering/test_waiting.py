@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from catalog.common import resumable
 from catalog.models import Breaker
 from catalog.wire.events import TextDelta
 from catalog.wire.waiting import HangUp
@@ -29,7 +30,7 @@ def test_a_call_that_never_starts_is_entered_as_unconfirmed_and_not_made_again(s
     hasty = replace(plain, request=replace(plain.request, first_event_seconds=0.05))
     walk = Walk(TASK, [plain.target])
 
-    settled = send(walk, walk.next_move(timezone.now()), hasty)
+    settled = resumable.run(send(walk, walk.next_move(timezone.now()), hasty))
 
     assert (settled.result.never_started, Entry.objects.get().basis) == (True, "unconfirmed")
     assert settled.cost == ledger_total() > 0

@@ -23,6 +23,7 @@ from finops.reports.selection import Selection
 from geo_site.demo.providers import Answer, Fault, ToolCall
 from geo_site.tasks import forget_expired_runs
 from routing.gateway import answer_store
+from routing.gateway.reusing import ReusingCall
 from routing.models.calls import LoggedCall, StoredAnswer
 from routing.models.gateway import KeptTurn
 from tests.finops.admin.pages import new
@@ -203,15 +204,14 @@ def test_an_answer_is_unreadable_in_the_store_lasts_a_day_and_can_be_bypassed(ht
 
 def hold_until_all_wait(providers, monkeypatch, count):
     """The first call is answered only once this many others are waiting for it."""
-    waiting, all_wait, release = set(), threading.Event(), answer_store.release_connection
+    calls, all_wait = set(), threading.Event()
 
-    def note():
-        waiting.add(threading.get_ident())
-        if len(waiting) == count:
+    def note(call, _admitted=None):
+        calls.add(call)
+        if len(calls) > count:
             all_wait.set()
-        release()
 
-    monkeypatch.setattr(answer_store, "release_connection", note)
+    monkeypatch.setattr(ReusingCall, "_note_under_way", note)
     providers.author = lambda _prompt: Answer("Hello." if all_wait.wait(30) else "Nobody waited.")
 
 

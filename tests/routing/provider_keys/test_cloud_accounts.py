@@ -9,7 +9,6 @@ from catalog import accounts
 from catalog.models import Endpoint, Provider, ProviderKey
 from catalog.wire.clouds import CLOUDS
 from finops.identity.actors import Actor
-from finops.metering.door import metered_call
 from finops.metering.orders import Unavailable
 from finops.models import Ceiling, Entry, Tenant
 from routing.litellm.merging import merged
@@ -22,7 +21,7 @@ from routing.upkeep.audit import audit
 from tests.catalog.wire import clouds
 from tests.catalog.wire.loopback import Loopback, plain
 from tests.finops.admin.pages import text_of
-from tests.support.calls import order
+from tests.support.calls import metered_call, order
 from tests.support.forms import form_in
 from tests.support.people import add_member, signed_in
 from tests.support.providers import set_up

@@ -12,13 +12,12 @@ from catalog import stored_keys
 from catalog.common import encryption
 from catalog.common.errors import BadInput, Problem
 from catalog.models import ProviderKey
-from finops.metering.door import metered_call
 from finops.models import Entry, Tenant
 from geo_site.demo.providers import Fault
 from geo_site.server.logs import JsonFormatter
 from routing.cli.providers import provider
 from tests.finops.admin.pages import text_of
-from tests.support.calls import order
+from tests.support.calls import metered_call, order
 from tests.support.commands import spawn
 from tests.support.forms import confirm, form_in
 from tests.support.people import add_member, signed_in

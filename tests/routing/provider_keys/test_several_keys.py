@@ -15,7 +15,6 @@ from finops.alerts.wording import text_of
 from finops.closing import statements
 from finops.closing.client_copy import ClientCopy
 from finops.identity import keys
-from finops.metering.door import metered_call
 from finops.metering.holds import Labels
 from finops.metering.orders import Unavailable
 from finops.models import Entry, Tenant
@@ -28,7 +27,7 @@ from routing.policy.versions import current_policy
 from routing.runs.reporting.report import RunReport
 from routing.upkeep import provider_health
 from tests.support.books import FINANCE, correct, reconcile, spend
-from tests.support.calls import order
+from tests.support.calls import metered_call, order
 from tests.support.providers import set_up
 from tests.support.runs import finished, outcomes, task
 

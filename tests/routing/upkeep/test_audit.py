@@ -7,7 +7,6 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from finops.metering.door import metered_call
 from routing.models import PolicyVersion
 from routing.policy.checks import checked
 from routing.policy.defaults import default_policy
@@ -15,7 +14,7 @@ from routing.policy.versions import current_policy, replace_policy
 from routing.upkeep.audit import audit
 from tests.finops.admin.pages import save, text_of
 from tests.routing.admin.rows import price_form
-from tests.support.calls import order, writing
+from tests.support.calls import metered_call, order, writing
 from tests.support.providers import set_up
 
 READ_ON = default_policy().model_by_alias["gpt-5.5"].endpoints[0].price.read_on

@@ -11,14 +11,13 @@ from catalog.common.locks import MONEY, locked
 from catalog.models import Breaker
 from catalog.wire.vocabulary import AssistantTurn, Bill, Failure, Reply
 from finops.ceilings.setting import set_ceiling
-from finops.metering.door import metered_call
 from finops.models import Entry
 from geo_site.demo.providers import Fault
 from routing.models.upkeep import FailedCall
 from routing.policy.versions import current_policy
 from routing.upkeep import provider_health
 from tests.finops.admin.pages import text_of
-from tests.support.calls import ledger_total, order
+from tests.support.calls import ledger_total, metered_call, order
 from tests.support.people import add_member, signed_in
 from tests.support.runs import change_policy
 
