@@ -16,6 +16,7 @@ from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError, ValidationError
 
 from catalog.common.errors import BadInput, Problem
+from catalog.common.outages import RETRY_SECONDS, outage_behind
 from finops.api import spend
 from finops.api.basics import KeyAuth
 from finops.identity.keys import KeyProblem, RateLimited
@@ -73,6 +74,11 @@ def explain(request: HttpRequest, error: Any) -> HttpResponse:
             return refusal(403, "forbidden", str(error))
         case HttpError() | SuspiciousOperation() | MultiPartParserError():
             return refusal(400, "unreadable", f"The request could not be read. {error}")
+    if outage := outage_behind(error):
+        log.error("The API refused %s: %s", request.path, error)
+        response = refusal(503, "database_unavailable", outage.message)
+        response["Retry-After"] = RETRY_SECONDS
+        return response
     log.error("The API broke at %s", request.path, exc_info=error)
     return refusal(
         500, "internal_error", "A fault of ours stopped this call. The server's log has the details."

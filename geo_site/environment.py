@@ -94,7 +94,8 @@ def database(url: str, folder: Path) -> dict[str, Any]:
         config = {}
     if not config.get("NAME"):
         raise ImproperlyConfigured(problem)
-    options = {"connect_timeout": 10, "pool": _pool_options(), **config.get("OPTIONS", {})}
+    options = {"connect_timeout": 3, "pool": _pool_options(), **config.get("OPTIONS", {})}
+    config["ENGINE"] = "geo_site.postgresql"
     # A server-side cursor outlives its transaction, and PgBouncer may then lend its connection to another.
     return {**config, "CONN_HEALTH_CHECKS": True, "DISABLE_SERVER_SIDE_CURSORS": True, "OPTIONS": options}
 
@@ -103,9 +104,12 @@ def _pool_options() -> dict[str, Any]:
     """A pool that is back within seconds of its database, since a worker that is late loses its leases."""
     from psycopg_pool.base import AttemptWithBackoff
 
+    from geo_site.postgresql.connection import Connection
+
     # No option sets the pause after a failed try or a broken connection, which would double each time.
     AttemptWithBackoff.INITIAL_DELAY, AttemptWithBackoff.DELAY_BACKOFF = 0.4, 1
-    return {"min_size": 1, "max_size": 10, "reconnect_timeout": 2, "reconnect_failed": methodcaller("check")}
+    reconnecting = {"reconnect_timeout": 2, "reconnect_failed": methodcaller("check")}
+    return {"min_size": 1, "max_size": 10, "connection_class": Connection, **reconnecting}
 
 
 def broker_url(url: str, folder: Path) -> str:

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -67,6 +67,21 @@ class PostgreSQL:
 
     def control(self, *arguments: str) -> None:
         self.run("pg_ctl", *arguments, "-w", "-l", f"{self.folder}/log")
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Suspend the server's processes: it then accepts connections and says nothing."""
+        import psutil
+
+        server = psutil.Process(int(Path(self.folder, "data/postmaster.pid").read_text().split()[0]))
+        with ExitStack() as thaw:
+            server.suspend()
+            thaw.callback(server.resume)
+            for process in server.children():
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+                    thaw.callback(process.resume)
+            yield
 
     def run(self, name: str, *arguments: str) -> None:
         debian_folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)

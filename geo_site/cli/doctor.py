@@ -21,6 +21,7 @@ from finops.identity.actors import Actor
 from finops.ledger import days
 from finops.models import Ceiling, Member, Role
 from geo_site.operations.cli import lost_secrets
+from geo_site.server.health import health as metering
 from routing.cli.providers import list_keys
 from routing.policy.versions import current_version
 from routing.provider_keys.reports import KeyReport, reports
@@ -41,6 +42,8 @@ def doctor(
     ] = False,
 ) -> None:
     """Say what is set up and what to do next."""
+    if outage := metering.outage():
+        raise Problem(f"No call can be metered: {outage.value}. The data folder is {settings.GEO_HOME}.")
     version, policy = current_version()
     ceilings = Ceiling.objects.filter(scope__in=["run", "day", "month"])
     echo(f"Data folder  {settings.GEO_HOME}")

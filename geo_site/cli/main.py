@@ -13,6 +13,7 @@ from django.db import DatabaseError
 
 from catalog.accounts import without_keys
 from catalog.common.errors import Problem
+from catalog.common.outages import outage_behind
 from catalog.common.terminal import echo
 from geo_site.environment import DEMO_FLAG
 
@@ -40,6 +41,10 @@ def run_command(arguments: list[str]) -> int:
         return _complain(str(problem), 2)
     except DatabaseError as error:
         return _complain(f"The database failed: {error}", 1)
+    except OSError as error:
+        if not (outage := outage_behind(error)):
+            raise
+        return _complain(f"This cannot be done, because {outage.value}: {error}", 1)
 
 
 def _start_django() -> None:

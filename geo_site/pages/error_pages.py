@@ -1,5 +1,7 @@
 """Refusals and faults, each with its cause."""
 
+import sys
+
 from django.conf import settings
 from django.core.exceptions import DisallowedHost, RequestDataTooBig
 from django.http import Http404, HttpRequest, HttpResponse
@@ -7,6 +9,7 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
+from catalog.common.outages import RETRY_SECONDS, outage_behind
 from geo_site.pages import unsent
 
 
@@ -40,6 +43,10 @@ def nothing_here(request: HttpRequest, rest: str) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if outage := outage_behind(sys.exception()):
+        response = _bare_page(503, _("Out of service"), outage.message)
+        response["Retry-After"] = RETRY_SECONDS
+        return response
     cause = _("A fault of ours stopped this page. The server's log has the details.")
     return _bare_page(500, _("Something went wrong"), cause)
 

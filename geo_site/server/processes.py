@@ -16,6 +16,7 @@ from pathlib import Path
 from celery.exceptions import SecurityWarning
 from celery.signals import worker_ready
 from django.conf import settings
+from django.db import connection
 from django.utils.module_loading import import_string
 
 from catalog.common.heartbeat import heartbeat
@@ -120,6 +121,8 @@ def _allow_host(host: str) -> None:
 def _load_in_worker(target: str) -> Callable[..., object]:
     stop_with_parent(os.getppid())
     _finish_writes_at_exit()
+    if connection.vendor == "postgresql":
+        connection.fail_fast()  # type: ignore[attr-defined]
     return import_string(target.replace(":", "."))
 
 

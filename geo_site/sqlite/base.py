@@ -7,15 +7,16 @@ waits for the disk after it has given that lock up, so that one flush serves man
 import fcntl
 import os
 import threading
+import time
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from django.db import OperationalError
 from django.db.backends.sqlite3 import base, features
 
 from catalog.common.locks import is_urgent
+from catalog.common.outages import Outage, OutageError, outage_behind
 from geo_site.sqlite.turns import Turns
 
 KEPT_LOCKED = "another process keeps it locked, perhaps a suspended one"
@@ -46,9 +47,16 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def create_cursor(self, name: str | None = None) -> Cursor:
         return self.connection.cursor(factory=Cursor)
 
+    def stall(self, seconds: float) -> Outage | None:
+        """Why a write has waited this long, or None if others were writing meanwhile."""
+        with suppress(OSError):
+            if time.time() - Path(f"{self.settings_dict['NAME']}-wal").stat().st_mtime < seconds:
+                return None
+        return Outage.LOCKED
+
     def _start_transaction_under_autocommit(self) -> None:
         if not _threads.take(self.settings_dict["OPTIONS"]["timeout"], is_urgent=is_urgent.get()):
-            raise OperationalError(KEPT_LOCKED)
+            raise OutageError(Outage.LOCKED, KEPT_LOCKED)
         self._leads_the_process = True
         try:
             self._turn = os.open(f"{self.settings_dict['NAME']}.lock", os.O_WRONLY | os.O_CREAT, 0o600)
@@ -78,7 +86,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self._turn = None
             has_turn.add_done_callback(lambda _: os.close(turn))
             if isinstance(error, TimeoutError):
-                raise OperationalError(KEPT_LOCKED) from None
+                raise OutageError(Outage.LOCKED, KEPT_LOCKED) from None
             raise
 
     def _commit(self) -> Any:
@@ -94,7 +102,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
             with Path(f"{self.settings_dict['NAME']}-wal").open("rb", buffering=0) as log:
                 _flush(log)
         except OSError as error:
-            raise OperationalError(f"the disk did not confirm a write: {error.strerror}") from error
+            cause = f"the disk did not confirm a write: {error.strerror}"
+            raise OutageError(outage_behind(error) or Outage.UNWRITABLE, cause) from error
 
     def _rollback(self) -> Any:
         try:

@@ -9,6 +9,7 @@ from django.db import Error as DatabaseFault
 from django.utils.translation import gettext as _
 
 from catalog.common.errors import BadInput, Problem
+from catalog.common.outages import RETRY_SECONDS, Outage, outage_behind
 from finops.identity.keys import KeyProblem
 
 TYPES = {
@@ -34,9 +35,11 @@ class Refusal(Problem):
             return error
         if isinstance(error, KeyProblem):
             return cls(error.status, error.code, str(error), retry_after=getattr(error, "retry_after", None))
-        log.error("A gateway call broke", exc_info=error)
-        if isinstance(error, DatabaseFault):
-            return cls(503, "database_unavailable", _("The database does not answer."), retry_after=2)
+        outage = outage_behind(error)
+        log.error("A gateway call broke: %s", error, exc_info=None if outage else error)
+        if outage or isinstance(error, DatabaseFault):
+            message = (outage or Outage.DOWN).message
+            return cls(503, "database_unavailable", message, retry_after=RETRY_SECONDS)
         return cls(500, "internal_error", _("The gateway failed. Its log has the cause."))
 
     def as_json(self) -> dict[str, Any]:

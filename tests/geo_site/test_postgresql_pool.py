@@ -33,5 +33,5 @@ def test_the_pool_never_gives_up_reconnecting(options):
             tries.append(True)
             raise psycopg.OperationalError("the database is shut down")
 
-    with ConnectionPool(connection_class=Down, open=False, **options | {"reconnect_timeout": 0.001}):
+    with ConnectionPool(open=False, **options | {"connection_class": Down, "reconnect_timeout": 0.001}):
         wait_until(lambda: len(tries) > 10)

@@ -59,12 +59,6 @@ def test_a_language_follows_its_member_to_another_browser():
     assert '<html lang="pt-br">' in response.text and "Nova senha" in response.text
 
 
-def test_healthz_needs_no_sign_in_and_follows_the_database(client):
-    assert client.get("/healthz").status_code == 200
-    with connection.execute_wrapper(broken_database):
-        assert client.get("/healthz").status_code == 503
-
-
 def test_pages_are_private_and_run_only_their_own_files():
     client = signed_in(add_member("ana", "analyst", "operator"))
     page, admin = client.get("/runs/"), client.get("/admin/")

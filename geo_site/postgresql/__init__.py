@@ -1,0 +1,1 @@
+"""PostgreSQL that a web server does not wait for while it is down."""
