@@ -9,7 +9,7 @@ from enum import Enum
 
 from django.db import Error, InterfaceError, OperationalError
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_noop
+from django.utils.translation.trans_null import gettext_noop  # The usual one needs loaded settings.
 
 RETRY_SECONDS = 2
 
