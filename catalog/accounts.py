@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -43,29 +43,42 @@ class _Stored(NamedTuple):
     region: str
 
 
-# It gives a row even with no key stored, for the sake of the first column.
-STORED_KEYS = f"""
-    SELECT {{also}}, {", ".join(_Stored._fields)} FROM (SELECT 1) AS one
-    LEFT JOIN catalog_providerkey ON tenant IN ('', %s) ORDER BY tenant DESC, entered_at DESC, id
+# Each row is a stored key or, with no provider, a mark of ill health. With neither, there is one empty row.
+KEYRING_COLUMNS = ", ".join(f"ring.{name}" for name in _Stored._fields)
+KEYRING_JOIN = f"""
+    LEFT JOIN (
+        SELECT {", ".join(_Stored._fields)}, entered_at FROM catalog_providerkey
+        UNION ALL SELECT endpoint, '', '', '', '', NULL, '', NULL FROM catalog_breaker
+        UNION ALL SELECT account, '', '', '', '', NULL, '', NULL FROM catalog_providerhealth
+            WHERE out_until IS NOT NULL OR out_since IS NOT NULL
+    ) AS ring ON ring.tenant IN ('', {{tenant}})
+    ORDER BY ring.tenant DESC, ring.entered_at DESC, ring.id
 """
+KEYRING = f"SELECT {KEYRING_COLUMNS} FROM (SELECT 1) AS one {KEYRING_JOIN.format(tenant='%s')}"
 REGIONS = "SELECT region FROM catalog_providerkey WHERE provider = %s"
 
 
 class Keyring:
     """The keys that serve a tenant, read afresh, so that a change holds at once in every process.
 
-    `also` is an SQL expression to read in the same trip to the database, with its `values`.
+    `rows` are those of `KEYRING_COLUMNS`, where a larger statement has read them.
     """
 
-    def __init__(self, tenant: str = "", also: str = "NULL", values: Sequence[object] = ()) -> None:
-        rows = sql.rows(STORED_KEYS.format(also=also), [*values, tenant])
-        self.also = rows[0][0]
-        self._stored = [_Stored(*row[1:]) for row in rows if row[1] and not settings.GEO_IS_DEMO]
+    def __init__(self, tenant: str = "", rows: Iterable[Sequence[Any]] | None = None) -> None:
+        # The ids of the accounts and the breakers that `catalog.health` has marked.
+        self.marks: set[str] = set()
+        self._stored: dict[str, list[Sequence[Any]]] = {}
+        for row in sql.rows(KEYRING, [tenant]) if rows is None else rows:
+            key_id, provider = row[:2]
+            if provider and not settings.GEO_IS_DEMO:
+                self._stored.setdefault(provider, []).append(row)
+            elif provider == "":
+                self.marks.add(key_id)
 
     def connections(self, provider: ProviderSpec) -> list[Connection]:
         """In the order of use: the tenant's own, then the shared, each newest first; the environment's."""
-        stored = (_of_stored(provider, key) for key in self._stored if key.provider == provider.name)
-        return [each for each in (*stored, from_environment(provider)) if each]
+        stored = [_of_stored(provider, _Stored(*row)) for row in self._stored.get(provider.name, ())]
+        return list(filter(None, (*stored, from_environment(provider))))
 
 
 def variables(provider: str) -> tuple[str, str]:

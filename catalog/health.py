@@ -21,18 +21,9 @@ RATE_WINDOW_SECONDS = 60
 LONGEST_RETRY_AFTER = timedelta(days=1)
 # A caller that gives an endpoint less time to start says nothing of its health, and must not shut others out.
 FAIR_WAIT = timedelta(seconds=10)
-# Whether any account or endpoint has a mark. Most of the time none has, and nothing more is read.
 _MARKED_ACCOUNTS = (
     "SELECT 1 FROM catalog_providerhealth WHERE (out_until IS NOT NULL OR out_since IS NOT NULL)"
 )
-ANY_MARK = f"EXISTS ({_MARKED_ACCOUNTS} UNION ALL SELECT 1 FROM catalog_breaker)"
-# Not LIKE, for which SQLite would plan the statement anew each time.
-ENDPOINT_MARK = f"""EXISTS (
-    {_MARKED_ACCOUNTS} AND (
-        account = %s
-        OR account IN (SELECT id FROM catalog_providerkey WHERE provider = %s AND tenant IN ('', %s))
-    ) UNION ALL SELECT 1 FROM catalog_breaker WHERE substr(endpoint, 1, %s) = %s
-)"""
 KEY_MARK = f"{_MARKED_ACCOUNTS} AND account = %s UNION ALL SELECT 1 FROM catalog_breaker WHERE endpoint = %s"
 OPEN_BREAKERS = "SELECT endpoint FROM catalog_breaker WHERE open_until > %s"
 
@@ -127,19 +118,21 @@ class Account:
 
 
 class Keys:
-    """The keys that could take a call, or with `only` the one of that id. Read under the money lock."""
+    """The keys that could take a call, or with `only` the one of that id."""
 
-    def __init__(self, target: Target, tenant: str, only: str | None = None) -> None:
-        name = target.provider.name
-        keyring = Keyring(tenant, ENDPOINT_MARK, [name, name, tenant, len(target.key), target.key])
-        self.target, self._is_marked = target, keyring.also
-        self.all = [each for each in keyring.connections(target.provider) if only in (None, each.key_id)]
+    def __init__(self, target: Target, keyring: Keyring, only: str | None = None) -> None:
+        self.target, keys = target, keyring.connections(target.provider)
+        self.all = keys if only is None else [each for each in keys if each.key_id == only]
+        # No key has a mark or a rate limit, so `admit` reads nothing, writes nothing and needs no lock.
+        self.is_plain = _are_plain(target.provider, self.all, keyring) and not (
+            keyring.marks and any(breaker_id(target.key, each) in keyring.marks for each in self.all)
+        )
 
     def admit(self, bypass: Bypass) -> Choice | Obstacle:
         """Count the call against the first key that nothing stops, or else that the bypass lets by."""
-        require(MONEY)
-        if not self._is_marked and not any(each.requests_per_minute for each in self.all):
+        if self.is_plain:
             return Choice(self.all[0], self.all[1:] if bypass != "all" else ())
+        require(MONEY)
         breakers = _in_bulk(Breaker, [breaker_id(self.target.key, each) for each in self.all])
         states = [
             (each, breakers.get(breaker_id(self.target.key, each.key)))
@@ -163,11 +156,13 @@ def breaker_id(endpoint: str, key: Connection) -> str:
     return f"{endpoint} {key.key_id}".rstrip()
 
 
-def snapshot(providers: Iterable[ProviderSpec], tenant: str = "") -> Health:
-    keyring = Keyring(tenant, ANY_MARK)
-    keyed = [(provider, keys) for provider in providers for keys in [keyring.connections(provider)] if keys]
-    configured = frozenset(provider.name for provider, _ in keyed)
-    if not keyring.also and not any(key.requests_per_minute for _, keys in keyed for key in keys):
+def snapshot(providers: Iterable[ProviderSpec], tenant: str = "", keyring: Keyring | None = None) -> Health:
+    """`keyring` is the tenant's, where it has just been read."""
+    keyring = keyring or Keyring(tenant)
+    keyed = [(provider, keys) for provider in providers if (keys := keyring.connections(provider))]
+    configured = frozenset([provider.name for provider, _ in keyed])
+    with_breakers = {mark.partition(" ")[0].rpartition("@")[2] for mark in keyring.marks}
+    if configured.isdisjoint(with_breakers) and all(_are_plain(*each, keyring) for each in keyed):
         return Health(configured, {}, frozenset(), frozenset())
 
     rows = _in_bulk(ProviderHealth, [_account_id(provider, key) for provider, keys in keyed for key in keys])
@@ -215,6 +210,11 @@ def forget(key_id: str) -> None:
     require(MONEY)
     ProviderHealth.objects.filter(pk=key_id).delete()
     Breaker.objects.filter(pk__endswith=f" {key_id}").delete()
+
+
+def _are_plain(provider: ProviderSpec, keys: Sequence[Connection], keyring: Keyring) -> bool:
+    """Whether none of these accounts has a mark or a rate limit."""
+    return not [key for key in keys if key.requests_per_minute or _account_id(provider, key) in keyring.marks]
 
 
 def _in_bulk(table: type[Row], ids: list[str]) -> dict[str, Row]:

@@ -14,6 +14,7 @@ from catalog.common.locks import MONEY, RUN, Lock
 from catalog.common.money import ZERO
 from catalog.specs import Target
 from catalog.wire.vocabulary import Connection, EmbeddingRequest, Failure, Reply, Request
+from finops.metering.conditions import Conditions
 from finops.metering.holds import Admitted, Labels, OverCeiling, Waiting
 from finops.metering.quotes import Quote
 from finops.privacy.masking import Mask
@@ -38,9 +39,11 @@ class Order:
     key_id: str | None = None
     # Set by `screened`, after which neither the request's text nor the target may change.
     screening: Screening | None = None
+    # Read by `screened`, unless the caller has just read them.
+    conditions: Conditions | None = None
 
     def __post_init__(self) -> None:
-        if not model_lists.may_travel_together(self.targets):
+        if self.then and not model_lists.may_travel_together(self.targets):
             raise ValueError(
                 f"Only {model_lists.LONGEST_LIST} targets of one OpenRouter account travel together."
             )
