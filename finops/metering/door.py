@@ -22,7 +22,7 @@ from catalog.wire.vocabulary import EmbeddingRequest, Failure, Json, Reply, Requ
 from catalog.wire.waiting import HangUp
 from finops.ceilings import waiters
 from finops.ledger import events
-from finops.metering import holds
+from finops.metering import conditions, holds
 from finops.metering.allowances import bill_history
 from finops.metering.flight import Flight
 from finops.metering.holds import Admitted, OverCeiling, Waiting
@@ -41,11 +41,14 @@ def _ignore(*_: object) -> None:
 
 
 def screened(order: Order) -> Order:
-    """The order checked for personal data. `hold` does this, so call it only to learn the result early."""
-    if order.screening:
+    """The order with fresh conditions, and checked for personal data. `hold` does this, if no one has."""
+    known = order.conditions
+    if not (known and known.are_fresh):
+        known = conditions.read(order.labels.tenant, order.labels.user)
+    elif order.screening:
         return order
-    tenant = holds.bars_of(order.labels.tenant)
-    return replace(order, screening=screen(order.request, order.target, tenant))
+    screening = order.screening or screen(order.request, order.target, known.bars)
+    return replace(order, screening=screening, conditions=known)
 
 
 def hold(
@@ -160,7 +163,8 @@ def _quote(order: Order) -> Quote:
 
 
 def _admit(order: Order, quote: Quote) -> Held | Waiting | OverCeiling | Unavailable:
-    keys = health.Keys(order.target, order.labels.tenant, order.key_id)
+    known = cast(conditions.Conditions, order.conditions)
+    keys = health.Keys(order.target, known.keyring, order.key_id)
     if not keys.all:
         return Unavailable("not_configured")
     screening = cast(Screening, order.screening)

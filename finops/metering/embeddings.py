@@ -14,8 +14,9 @@ from catalog.rows import catalog_sections
 from catalog.specs import Catalog, Target
 from catalog.wire.vocabulary import Embeddable, EmbeddingRequest, Reply
 from finops.metering.callers import EMBEDDING
+from finops.metering.conditions import bars_of
 from finops.metering.door import screened
-from finops.metering.holds import Labels, bars_of
+from finops.metering.holds import Labels
 from finops.metering.orders import Answer, Order, Settled, Unavailable
 from finops.metering.quotes import BYTES_PER_TOKEN
 from finops.metering.sending import Sends, cause_of, send

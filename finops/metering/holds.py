@@ -1,14 +1,11 @@
 """Setting money aside before a call."""
 
-import json
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
-from functools import lru_cache
 
 from django.utils import timezone
 
-from catalog.common import sql
 from catalog.common.locks import MONEY, require
 from finops.ceilings import waiters
 from finops.ceilings.headroom import day_and_person, headroom, refusing_scope
@@ -16,13 +13,7 @@ from finops.ledger import events
 from finops.ledger.journal import close_lapsed_holds
 from finops.ledger.scopes import Payer
 from finops.metering.quotes import Quote
-from finops.models import Hold, Tenant
-from finops.models.people import PersonalData
-
-BARS = (
-    "SELECT barred_providers, barred_vendors, personal_data, needs_zero_retention"
-    " FROM finops_tenant WHERE name = %s"
-)
+from finops.models import Hold
 
 
 @dataclass(frozen=True)
@@ -59,29 +50,6 @@ class OverCeiling:
     scope: str
     needs: Decimal
     left: Decimal
-
-
-def bars_of(tenant: str) -> Tenant:
-    """An unsaved `Tenant` with only its limits on where its text may go."""
-    found = sql.rows(BARS, [tenant])
-    return _bars(tenant, *(found[0] if found else ()))
-
-
-@lru_cache(maxsize=256)
-def _bars(
-    tenant: str,
-    providers: str = "[]",
-    vendors: str = "[]",
-    personal_data: str = PersonalData.OFF,
-    zero_retention: bool = False,
-) -> Tenant:
-    return Tenant(
-        name=tenant,
-        barred_providers=json.loads(providers),
-        barred_vendors=json.loads(vendors),
-        personal_data=personal_data,
-        needs_zero_retention=bool(zero_retention),
-    )
 
 
 def ask(quote: Quote, labels: Labels, ticket: str, lease: timedelta) -> Admitted | Waiting | OverCeiling:

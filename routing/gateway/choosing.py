@@ -12,7 +12,7 @@ from catalog.specs import Target
 from catalog.wire.fit import as_told, refused
 from catalog.wire.vocabulary import AnyEffort, Effort
 from finops.ceilings.headroom import headroom_by_scope
-from finops.metering.holds import bars_of
+from finops.metering.conditions import bars_of
 from finops.metering.quotes import Shape
 from routing.gateway.conversation import Conversation
 from routing.gateway.errors import Refusal, bad_field

@@ -7,8 +7,8 @@ from django.utils.translation import gettext as _
 
 from catalog.common.errors import Problem
 from catalog.specs import Target
+from finops.metering.conditions import bars_of
 from finops.metering.embeddings import callable_targets
-from finops.metering.holds import bars_of
 from finops.models import Tenant
 from retrieval.embedding import local_models
 from routing.gateway.errors import Refusal
