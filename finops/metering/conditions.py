@@ -16,9 +16,10 @@ from finops.models.people import PersonalData
 # A call that has been kept waiting for longer reads its conditions again.
 FRESH_SECONDS = 1
 
-BARS = "t.barred_providers, t.barred_vendors, t.personal_data, t.needs_zero_retention"
+_BARS = "t.barred_providers, t.barred_vendors, t.personal_data, t.needs_zero_retention"
+BARS = f"SELECT {_BARS} FROM finops_tenant t WHERE name = %s"
 # For a statement that has the tenant as `t`, the money rules as `r`, and `KEYRING_JOIN`.
-COLUMNS = f"{{person}}, r.time_zone, r.earlier_zones, {BARS}, {KEYRING_COLUMNS}"
+COLUMNS = f"{{person}}, r.time_zone, r.earlier_zones, {_BARS}, {KEYRING_COLUMNS}"
 _READ = f"""
     SELECT {COLUMNS} FROM finops_moneyrules r LEFT JOIN finops_tenant t ON t.name = %s
     {KEYRING_JOIN.format(tenant="%s")}

@@ -30,7 +30,8 @@ from catalog.common.resumable import Resumable
 from catalog.common.steps import delete_in_steps
 from catalog.wire.tagging import tagged
 from catalog.wire.vocabulary import Reply
-from finops.metering.holds import BARS, Labels
+from finops.metering.conditions import BARS
+from finops.metering.holds import Labels
 from finops.metering.reuse import enter_reuse
 from routing.gateway.choosing import LATEST_VERSION
 from routing.gateway.recording import Record
