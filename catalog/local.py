@@ -8,13 +8,14 @@ from dataclasses import replace
 from django.db import connection as database
 from django.utils.translation import gettext as _
 
+from catalog.common.resumable import Resumable, run
 from catalog.specs import ProviderSpec
 from catalog.wire import listing, ollama
 from catalog.wire.fit import as_told
 from catalog.wire.listing import list_models
 from catalog.wire.vocabulary import Connection, Engine, Failure, ListedModel, Reply, Request
 
-Send = Callable[[Connection, Engine, Request], Reply | Failure]
+Send = Callable[[Connection, Engine, Request], Resumable[Reply | Failure]]
 Listing = tuple[ListedModel, ...] | Failure
 
 # By base URL. A hosted service is asked once whether it is Ollama, not before each call.
@@ -30,15 +31,15 @@ def is_self_hosted(provider: ProviderSpec, connection: Connection) -> bool:
     if provider.is_local or provider.dialect != "chat":
         return provider.is_local
     if connection.base_url not in _is_ollama:
-        listed = list_models(connection)
-        if _answers_as_ollama(connection, listed):
+        listed = run(list_models(connection))
+        if run(_answers_as_ollama(connection, listed)):
             _is_ollama[connection.base_url] = True
         elif _rules_ollama_out(listed):
             _is_ollama[connection.base_url] = False
     return _is_ollama.get(connection.base_url, False)
 
 
-def _answers_as_ollama(connection: Connection, listed: Listing) -> bool:
+def _answers_as_ollama(connection: Connection, listed: Listing) -> Resumable[bool]:
     """With no names to go by, the server is asked all the same."""
     return ollama.is_ollama(connection, () if isinstance(listed, Failure) else listed)
 
@@ -49,17 +50,19 @@ def _rules_ollama_out(listed: Listing) -> bool:
     return any(":" not in model.api_id for model in listed)
 
 
-def served_model(connection: Connection, api_id: str = "") -> tuple[Connection, ListedModel] | Failure:
+def served_model(
+    connection: Connection, api_id: str = ""
+) -> Resumable[tuple[Connection, ListedModel] | Failure]:
     """The model to ask for, with its context if the server tells it, and the connection to ask over."""
     wanted = wanted_model(api_id)
-    listed = list_models(connection)
+    listed = yield from list_models(connection)
     if isinstance(listed, Failure):
         if not wanted:
             return listed
         listed = ()  # A server need not list its models if we know which one to ask for.
-    if _answers_as_ollama(connection, listed):
-        if name := wanted or ollama.default_model(connection):
-            model = ollama.loaded(connection, name)
+    if (yield from _answers_as_ollama(connection, listed)):
+        if name := wanted or (yield from ollama.default_model(connection)):
+            model = yield from ollama.loaded(connection, name)
             return model if isinstance(model, Failure) else (replace(connection, is_ollama=True), model)
     elif wanted:
         return connection, next((model for model in listed if model.api_id == wanted), ListedModel(wanted))
@@ -78,19 +81,23 @@ def sees_pictures(connection: Connection, api_id: str) -> bool | None:
         time.monotonic() - asked_at > SIGHT_IS_KEPT_SECONDS and not database.in_atomic_block
     ):
         brief = replace(connection, connect_seconds=SIGHT_WAIT_SECONDS, silence_seconds=SIGHT_WAIT_SECONDS)
-        told = _ask_about_sight(brief, key[1])
+        told = run(_ask_about_sight(brief, key[1]))
         answer = answer if told is None else told
         _sight[key] = time.monotonic(), answer
     return answer
 
 
-def _ask_about_sight(connection: Connection, wanted: str) -> bool | None:
-    listed = list_models(connection)
+def _ask_about_sight(connection: Connection, wanted: str) -> Resumable[bool | None]:
+    listed = yield from list_models(connection)
     if isinstance(listed, Failure) and listed.kind != "request":
         return None
-    if _answers_as_ollama(connection, listed):
-        return ollama.sees_pictures(connection, wanted or ollama.default_model(connection))
-    return listing.sees_pictures(connection)
+    if (yield from _answers_as_ollama(connection, listed)):
+        return (
+            yield from ollama.sees_pictures(
+                connection, wanted or (yield from ollama.default_model(connection))
+            )
+        )
+    return (yield from listing.sees_pictures(connection))
 
 
 def wanted_model(api_id: str) -> str:
@@ -99,9 +106,9 @@ def wanted_model(api_id: str) -> str:
 
 def call(
     send: Send, connection: Connection, engine: Engine, request: Request, prompt_tokens: int
-) -> Reply | Failure:
+) -> Resumable[Reply | Failure]:
     """Sends a request to the served model. One that its context cannot hold whole is a failure."""
-    served = served_model(connection, engine.api_id)
+    served = yield from served_model(connection, engine.api_id)
     if isinstance(served, Failure):
         return served
     if request.media:
@@ -110,12 +117,13 @@ def call(
     engine = replace(engine, api_id=model.api_id)
     if connection.is_ollama:
         engine = replace(engine, takes_forced_tool=False, reads_pdfs=False)  # Its API has neither.
-        return _naming_the_context(send(connection, engine, request), model, request.max_output_tokens)
+        result = yield from send(connection, engine, request)
+        return _naming_the_context(result, model, request.max_output_tokens)
     # Some servers refuse a cap that their context cannot hold. The count is rough, hence the margin.
     room = (model.context_tokens or 0) - prompt_tokens * 3 // 2
     if 0 < room < request.max_output_tokens:
         request = replace(request, max_output_tokens=room)
-    return send(connection, engine, request)
+    return (yield from send(connection, engine, request))
 
 
 def _naming_the_context(result: Reply | Failure, model: ListedModel, cap: int) -> Reply | Failure:

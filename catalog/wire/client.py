@@ -1,31 +1,28 @@
 """Makes one paid call, or writes and reads one that travels in a batch."""
 
-from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
-import httpx
-
+from catalog.common.resumable import Resumable
 from catalog.wire import transport
 from catalog.wire.dialects import family_of
-from catalog.wire.documents import document_in
+from catalog.wire.documents import document_at
 from catalog.wire.embeddings import embedding_bill, embedding_call, embedding_reply
-from catalog.wire.events import Alive, OnEvent
-from catalog.wire.failures import Complaint, error_in_reply, rejection
+from catalog.wire.events import OnEvent
 from catalog.wire.fit import unsendable
-from catalog.wire.frames import Frame, frames_of
 from catalog.wire.json_schemas.answer_format import AnswerFormat, answer_format
 from catalog.wire.json_schemas.schemas import schema_problem
 from catalog.wire.reading.live import LiveEvents
 from catalog.wire.reading.out_of_scope import out_of_scope
 from catalog.wire.reading.quoting import without_prompt
-from catalog.wire.reading.raw_reply import RawReply, Reader
+from catalog.wire.reading.raw_reply import RawReply
 from catalog.wire.reading.replies import reply_from
 from catalog.wire.reading.usage import with_long_writes
 from catalog.wire.redaction import Redactor
-from catalog.wire.shapes import Garbled, encoded
+from catalog.wire.shapes import Garbled, encoded, unreadable
+from catalog.wire.streaming import Stream, read_whole
 from catalog.wire.vocabulary import (
     LEAST_CAP,
     AssistantTurn,
@@ -39,7 +36,7 @@ from catalog.wire.vocabulary import (
     Reply,
     Request,
 )
-from catalog.wire.waiting import HangUp, Wait, hung_up
+from catalog.wire.waiting import HangUp
 from catalog.wire.writing.blocks import with_valid_breakpoints
 from catalog.wire.writing.parts import with_media_in_place
 from catalog.wire.writing.sampling import sampling_fields
@@ -63,21 +60,24 @@ XAI_REFUSAL_FEE = Decimal("0.05")
 
 def call(
     connection: Connection, engine: Engine, request: Request, on_event: OnEvent, hang_up: HangUp | None = None
-) -> Reply | Failure:
-    """Streams one answer, and never raises for what the provider or the network does."""
+) -> Resumable[Reply | Failure]:
+    """Streams one answer, and never raises for what the provider or the network does.
+
+    `on_event` is mostly called on the event loop, so it must not block.
+    """
     if failure := _cannot_be_sent(connection, engine, request):
         return failure
     sent, wanted = _as_sent(connection.dialect, engine, request)
     if request.one_call_at_a_time:
         on_event = telling_first_call_only(on_event)
     live = LiveEvents(Redactor(connection), on_event, wrapped_tools(connection.dialect, request))
-    outcome, bills = _converse(connection, engine, sent, wanted, live, hang_up)
+    outcome, bills = yield from _converse(connection, engine, sent, wanted, live, hang_up)
     live.finish()
     result = _concluded(connection, engine, request, sent, wanted, outcome, bills)
     if isinstance(result, Reply):
         live.complete(result)
     if refuses_the_reasoning(result, request):
-        return call(connection, engine, unsigned(request), on_event, hang_up)
+        return (yield from call(connection, engine, unsigned(request), on_event, hang_up))
     return result
 
 
@@ -94,16 +94,18 @@ def batch_reply(
 ) -> Reply | Failure:
     """What `call` would have made of the result that a batch brought back."""
     reader = family_of(connection).reader(connection.dialect)
-    outcome = result if isinstance(result, Failure) else _read_whole(connection, reader, result)
+    outcome = result if isinstance(result, Failure) else read_whole(connection, reader, result)
     sent, wanted = _as_sent(connection.dialect, engine, request)
     return _concluded(connection, engine, request, sent, wanted, outcome, [reader.bill])
 
 
-def embed(connection: Connection, engine: Engine, request: EmbeddingRequest) -> Reply | Failure:
+def embed(
+    connection: Connection, engine: Engine, request: EmbeddingRequest, hang_up: HangUp | None = None
+) -> Resumable[Reply | Failure]:
     """Like `call`, it never raises for what the provider or the network does."""
     redactor, dialect = Redactor(connection), connection.dialect
     url, body = transport.addressed(connection, *embedding_call(dialect, engine, request))
-    page = document_in(connection, transport.send(connection, "POST", url, body=encoded(body)))
+    page = yield from document_at(connection, url, encoded(body), hang_up=hang_up)
     if isinstance(page, Failure):
         return without_prompt(replace(page, message=redactor.message(page.message)), request)
     return embedding_reply(dialect, request, page, _total([embedding_bill(dialect, page)], redactor))
@@ -142,7 +144,7 @@ def _concluded(
                 outside = out_of_scope(request.search.scope, reply.sources, outcome.dated, today)
                 reply = replace(reply, out_of_scope=outside)
         except Garbled as error:
-            outcome = transport.interrupted(connection, error)
+            outcome = unreadable(error)
         else:
             return as_the_caller_asked(connection.dialect, engine, asked, reply)
     failure = replace(outcome, message=redactor.message(outcome.message), bill=bill)
@@ -193,7 +195,7 @@ def _converse(
     wanted: AnswerFormat | None,
     live: LiveEvents,
     hang_up: HangUp | None,
-) -> tuple[RawReply | Failure, list[Bill]]:
+) -> Resumable[tuple[RawReply | Failure, list[Bill]]]:
     """The outcome, and a bill for each HTTP request that may have cost something."""
     family = family_of(connection)
     so_far, bills = RawReply(), list[Bill]()
@@ -204,13 +206,16 @@ def _converse(
         url, body = transport.addressed(connection, family.path, body)
         reader = family.reader(connection.dialect)
         reader.may_search = request.search is not None
-        with Wait(None if bills else request.first_event_seconds, hang_up) as wait:
-            if hang_up and hang_up.is_set:
-                outcome: RawReply | Failure = hung_up(surely_free=True)
-            else:
-                outcome = _post(connection, url, encoded(body), reader, live, wait)
+        exchange = transport.prepared(connection, "POST", url, body=encoded(body), streamed=True)
+        if isinstance(exchange, Failure):
+            outcome: RawReply | Failure = exchange
+        else:
+            exchange.hang_up = hang_up
+            exchange.first_event_seconds = None if bills else request.first_event_seconds
+            stream = Stream(connection, exchange, reader, live)
+            yield exchange.carry(stream.take)
+            outcome = stream.outcome()
         if isinstance(outcome, Failure):
-            outcome = wait.explained(outcome)
             if not bills:
                 return outcome, [reader.bill]
             owed = bills if outcome.surely_free else [*bills, reader.bill]
@@ -221,67 +226,6 @@ def _converse(
         if so_far.stop != "paused":
             break
     return so_far, bills
-
-
-def _post(
-    connection: Connection, url: str, content: bytes, reader: Reader, live: LiveEvents, wait: Wait
-) -> RawReply | Failure:
-    response = transport.send(connection, "POST", url, body=content, streamed=True)
-    if isinstance(response, Failure):
-        return response
-    with closing(response):
-        if not response.is_success:
-            return rejection(connection, response)
-        try:
-            # Read to the very end: usage can follow an error, and only a drained connection is reused.
-            for frame in frames_of(response):
-                wait.note_event()
-                _read(reader, frame)
-                for event in (Alive(), *reader.events) if reader.error is None else ():
-                    live.add(event)
-                reader.events.clear()
-        except (httpx.HTTPError, Garbled) as error:
-            if not reader.answered and reader.error is None:
-                return transport.interrupted(connection, error)
-    return _outcome(connection, reader, response)
-
-
-def _read_whole(connection: Connection, reader: Reader, body: dict[str, Any]) -> RawReply | Failure:
-    try:
-        _read(reader, Frame("whole", body))
-    except Garbled as error:
-        return transport.interrupted(connection, error)
-    return _outcome(connection, reader, httpx.Response(200, request=httpx.Request("POST", "/")))
-
-
-def _read(reader: Reader, frame: Frame) -> None:
-    if reader.finished:
-        return
-    if frame.kind == "error" or frame.data.get("error") or frame.data.get("type") == "error":
-        reader.fail(frame.data)
-    if frame.kind == "done":
-        reader.read_done()
-    elif frame.kind == "whole":
-        reader.read_whole(frame.data)
-    else:
-        reader.read(frame.data)
-
-
-def _outcome(connection: Connection, reader: Reader, response: httpx.Response) -> RawReply | Failure:
-    if reader.error is not None:
-        complaint = Complaint.of(reader.error)
-        if complaint.is_content_policy:
-            return RawReply(
-                "refused", complaint.message or "The provider's content filter stopped the answer."
-            )
-        worked = reader.generated or bool(reader.bill.usages or reader.bill.billed_usd)
-        return error_in_reply(connection, complaint, response, worked)
-    if not reader.answered:
-        return Failure("transient", "The reply ended before its final event.")
-    try:
-        return reader.raw_reply()
-    except Garbled as error:
-        return transport.interrupted(connection, error)
 
 
 def _total(bills: list[Bill], redactor: Redactor) -> Bill:

@@ -8,13 +8,11 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-import httpx
-
 from catalog.wire.clouds import CLOUDS
 from catalog.wire.clouds.base import Fault
+from catalog.wire.http_messages import HttpResponse
 from catalog.wire.retry_after import retry_after
 from catalog.wire.shapes import Garbled, dig, dig_list, dig_text, parse
-from catalog.wire.transport import error_body
 from catalog.wire.vocabulary import Connection, Dialect, Failure
 
 Kind = Literal["transient", "account", "request"]
@@ -134,10 +132,10 @@ class Complaint:
     def is_too_long(self) -> bool:
         return bool(self.codes & TOO_LONG_CODES) or self._anyone_says(TOO_LONG_WORDING)
 
-    def says_of_its_own(self, wording: re.Pattern[str], request: httpx.Request) -> bool:
+    def says_of_its_own(self, wording: re.Pattern[str], sent: bytes) -> bool:
         """Words that the request also holds may be its echo."""
         said = wording.search(self._opening)
-        return said is not None and said[0] not in request.content.decode("utf-8", "replace").lower()
+        return said is not None and said[0] not in sent.decode("utf-8", "replace").lower()
 
     @property
     def _opening(self) -> str:
@@ -148,19 +146,19 @@ class Complaint:
         return any(map(wording.search, (self._opening, dig_text(self.error, "metadata", "raw").lower())))
 
 
-def rejection(connection: Connection, response: httpx.Response) -> Failure:
+def rejection(connection: Connection, response: HttpResponse) -> Failure:
     """An error status, which comes before any work."""
-    status = response.status_code
-    complaint = _complaint_in(error_body(response))
+    status = response.status
+    complaint = _complaint_in(response.error_body)
     if aws_code := response.headers.get("x-amzn-ErrorType"):
         complaint = replace(complaint, codes=complaint.codes | {aws_code.partition(":")[0].lower()})
-    kind, lacks_model = _diagnosis(connection, complaint, status, response.request)
+    kind, lacks_model = _diagnosis(connection, complaint, status, response.sent)
     wait = retry_after(response.headers, complaint.error)
     gone_at_once = status >= 500 if wait is None else wait <= connection.blip_seconds
-    words = "The base URL redirects, and redirects are not followed." if response.is_redirect else ""
+    words = "The base URL redirects, and redirects are not followed." if 300 <= status < 400 else ""
     return Failure(
         kind,
-        f"HTTP {status}: {words or complaint.message or response.reason_phrase}",
+        f"HTTP {status}: {words or complaint.message or response.reason}",
         status=status,
         surely_free=True,
         blip=kind == "transient" and gone_at_once,
@@ -172,10 +170,11 @@ def rejection(connection: Connection, response: httpx.Response) -> Failure:
 
 
 def error_in_reply(
-    connection: Connection, complaint: Complaint, response: httpx.Response, generated: bool
+    connection: Connection, complaint: Complaint, response: HttpResponse | None, generated: bool
 ) -> Failure:
     """An error inside a 200. Only a refusal that came before any work is surely free."""
-    kind, lacks_model = _diagnosis(connection, complaint, complaint.inner_status, response.request)
+    response = response or HttpResponse(200, "OK", {})  # A batch's result has none of its own.
+    kind, lacks_model = _diagnosis(connection, complaint, complaint.inner_status, response.sent)
     if kind == "request" and generated and not complaint.is_too_long:
         kind = "transient"  # The request was good enough to start on.
     return Failure(
@@ -190,42 +189,42 @@ def error_in_reply(
 
 
 def _diagnosis(
-    connection: Connection, complaint: Complaint, status: int | None, request: httpx.Request
+    connection: Connection, complaint: Complaint, status: int | None, sent: bytes
 ) -> tuple[Kind, bool]:
     """The kind, and whether a cloud account lacks the model.
 
     That counts as transient, so that the model's next endpoint is tried, and this one's breaker opens.
     """
-    fault = _cloud_fault(connection, complaint, request)
+    fault = _cloud_fault(connection, complaint, sent)
     if fault == "no_model":
         return "transient", True
-    return fault or _kind(connection.dialect, complaint, status, request), False
+    return fault or _kind(connection.dialect, complaint, status, sent), False
 
 
-def _cloud_fault(connection: Connection, complaint: Complaint, request: httpx.Request) -> Fault | None:
+def _cloud_fault(connection: Connection, complaint: Complaint, sent: bytes) -> Fault | None:
     if not connection.cloud or complaint.is_content_policy:
         return None
     cloud = CLOUDS[connection.cloud]
     for words, fault in cloud.wordings.items():
-        if complaint.says_of_its_own(re.compile(words), request):
+        if complaint.says_of_its_own(re.compile(words), sent):
             return fault
     return next((fault for code, fault in cloud.faults.items() if code in complaint.codes), None)
 
 
-def _kind(dialect: Dialect, complaint: Complaint, status: int | None, request: httpx.Request) -> Kind:
+def _kind(dialect: Dialect, complaint: Complaint, status: int | None, sent: bytes) -> Kind:
     codes = complaint.codes
     if complaint.is_content_policy:
         return "request"
     if "openrouter_in_flight_budget" in codes:  # A 402 that passes by itself.
         return "transient"
-    if codes & BILLING_CODES or complaint.says_of_its_own(BILLING_WORDING, request):
+    if codes & BILLING_CODES or complaint.says_of_its_own(BILLING_WORDING, sent):
         return "account"
     if status == 429 or codes & PASSING_CODES:
         return "transient"
     if complaint.is_too_long or codes & UNKNOWN_MODEL_CODES:
         return "request"
     billing_is_off = dialect == "gemini" and "failed_precondition" in codes
-    if billing_is_off or codes & KEY_CODES or complaint.says_of_its_own(KEY_WORDING, request):
+    if billing_is_off or codes & KEY_CODES or complaint.says_of_its_own(KEY_WORDING, sent):
         return "account"
     if status is None:
         return "request" if codes & BAD_REQUEST_CODES else "transient"

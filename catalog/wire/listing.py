@@ -1,16 +1,17 @@
 """Asks a provider which models it serves. No tokens are spent."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from typing import Any
 from urllib.parse import parse_qsl
 
+from catalog.common.resumable import Resumable
 from catalog.wire import transport
-from catalog.wire.documents import document_in
+from catalog.wire.documents import document_at
 from catalog.wire.redaction import Redactor
-from catalog.wire.shapes import Garbled, as_objects, dig, dig_text
+from catalog.wire.shapes import Garbled, as_objects, dig, dig_text, unreadable
 from catalog.wire.vocabulary import Connection, Dialect, Failure, ListedModel
 
 MOST_PAGES = 50
@@ -34,17 +35,21 @@ class _Failed(Exception):
         self.failure = failure
 
 
-def list_models(connection: Connection) -> tuple[ListedModel, ...] | Failure:
+def list_models(connection: Connection) -> Resumable[tuple[ListedModel, ...] | Failure]:
     redactor = Redactor(connection)
     connection = replace(connection, silence_seconds=min(connection.silence_seconds, LONGEST_SILENCE_SECONDS))
     try:
-        entries = [entry for entry in _entries(connection) if entry.get("lifecycle") != "retired"]
+        entries = [
+            entry for entry in (yield from _entries(connection)) if entry.get("lifecycle") != "retired"
+        ]
     except _Failed as error:
         failure = error.failure
     except Garbled as error:
-        failure = transport.interrupted(connection, error)
+        failure = unreadable(error)
     else:
-        in_force = _contexts_in_force(connection, entries) if connection.dialect == "chat" else {}
+        in_force = (
+            (yield from _contexts_in_force(connection, entries)) if connection.dialect == "chat" else {}
+        )
         models = {
             api_id: ListedModel(
                 redactor.text(api_id), _context(entry) or in_force.get(api_id), _retirement(entry)
@@ -56,29 +61,30 @@ def list_models(connection: Connection) -> tuple[ListedModel, ...] | Failure:
     return replace(failure, message=redactor.message(failure.message), surely_free=True)
 
 
-def sees_pictures(connection: Connection) -> bool | None:
+def sees_pictures(connection: Connection) -> Resumable[bool | None]:
     """Whether llama-server's model takes pictures. None from a server that does not say."""
     with suppress(_Failed):
-        vision = dig(_props(connection), "modalities", "vision")
+        vision = dig((yield from _props(connection)), "modalities", "vision")
         return vision if isinstance(vision, bool) else None
     return None
 
 
-def _props(connection: Connection) -> dict[str, Any]:
+def _props(connection: Connection) -> Resumable[dict[str, Any]]:
     return _get(connection, connection.base_url.strip().rstrip("/").removesuffix("/v1") + "/props")
 
 
-def _entries(connection: Connection) -> Iterator[dict[str, Any]]:
+def _entries(connection: Connection) -> Resumable[list[dict[str, Any]]]:
     url = transport.api_url(connection, "models")
     field = "models" if connection.dialect == "gemini" else "data"
     first = query = _FIRST_QUERY.get(connection.dialect, {})
+    entries: list[dict[str, Any]] = []
     for _ in range(MOST_PAGES):
-        page = _get(connection, url, query)
+        page = yield from _get(connection, url, query)
         if field not in page and (page or connection.dialect != "gemini"):  # Google omits an empty list.
             raise Garbled("it is not a list of models")
-        yield from as_objects(page.get(field))
+        entries += as_objects(page.get(field))
         if not (cursor := _cursor(page)):
-            return
+            return entries
         query = first | cursor
     raise Garbled(f"the list of models has more than {MOST_PAGES} pages")
 
@@ -92,19 +98,23 @@ def _cursor(page: dict[str, Any]) -> dict[str, str]:
     return dict(parse_qsl(dig_text(page, "links", "next").partition("?")[2]))
 
 
-def _get(connection: Connection, url: str, query: Mapping[str, str] | None = None) -> dict[str, Any]:
-    page = document_in(connection, transport.send(connection, "GET", url, query=query or None))
+def _get(
+    connection: Connection, url: str, query: Mapping[str, str] | None = None
+) -> Resumable[dict[str, Any]]:
+    page = yield from document_at(connection, url, query=query)
     if isinstance(page, Failure):
         raise _Failed(page)
     return page
 
 
-def _contexts_in_force(connection: Connection, entries: list[dict[str, Any]]) -> dict[str, int | None]:
+def _contexts_in_force(
+    connection: Connection, entries: list[dict[str, Any]]
+) -> Resumable[dict[str, int | None]]:
     """llama-server tells the size that it runs with outside the OpenAI-compatible API."""
     owners = {dig_text(entry, "owned_by") for entry in entries if _context(entry) is None}
     with suppress(_Failed):
         if "llamacpp" in owners:
-            size = _size(dig(_props(connection), "default_generation_settings", "n_ctx"))
+            size = _size(dig((yield from _props(connection)), "default_generation_settings", "n_ctx"))
             return {dig_text(entry, "id"): size for entry in entries}
     return {}
 

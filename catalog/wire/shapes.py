@@ -4,11 +4,16 @@ import json
 from decimal import Decimal
 from typing import Any, Self
 
-from catalog.wire.vocabulary import Json
+from catalog.wire.vocabulary import Failure, Json
 
 
 class Garbled(Exception):
     """What arrived is not what the API sends."""
+
+
+def unreadable(error: Garbled) -> Failure:
+    """The provider had the request, so it may have charged for it."""
+    return Failure("transient", f"The reply could not be read: {error}.")
 
 
 class WrittenNumber(float):

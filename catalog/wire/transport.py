@@ -1,78 +1,21 @@
-"""The shared HTTP client, and what a broken connection means for the bill."""
+"""Addresses and signs a request to a provider, for an `Exchange` to carry."""
 
-import os
-import socket
-import ssl
-import threading
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import closing
-from functools import lru_cache, partial
-from typing import Any, cast
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+from urllib.parse import urlencode
 
-import httpx
-
+from catalog.common.resumable import awaiting, run
 from catalog.wire.clouds import CLOUDS
 from catalog.wire.clouds.base import ANTHROPIC_VERSION, CannotSignNow, UnusableKey
-from catalog.wire.shapes import Garbled
+from catalog.wire.http_messages import HttpRequest
 from catalog.wire.vocabulary import Connection, Failure, Json
-from catalog.wire.waiting import WatchedNetwork
 
-MOST_REPLY_BYTES = 64 * 2**20
-# Keep-alive lines defeat the silence timeout, so a reply also has a deadline.
-LONGEST_REPLY_SECONDS = 2 * 60 * 60
-MOST_ERROR_BYTES = 64 * 2**10
-POOLS = 16
-# A connection that ends sooner was turned away, or had gone stale in the pool. Later, the call was taken.
-AT_ONCE_SECONDS = 1.0
-
-_CONNECT_FAULTS = {
-    ConnectionRefusedError: "nothing is listening at its address",
-    socket.gaierror: "its host name is unknown",
-    ssl.SSLCertVerificationError: "its certificate is not trusted",
-    ssl.SSLError: "no secure connection could be made",
-}
-_parsed = lru_cache(maxsize=64)(httpx.URL)
+if TYPE_CHECKING:
+    from catalog.wire.exchange import Exchange
 
 
-class _NoCookies(httpx.Cookies):
-    def extract_cookies(self, response: httpx.Response) -> None:
-        """None is kept, so none need be read."""
-
-
-class _Pool(httpx.Client):
-    cookies = _NoCookies()  # type: ignore[override]
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        # httpx does not pass this option of httpcore's on, to its own transport or to a proxy's.
-        for each in filter(None, (self._transport, *self._mounts.values())):
-            cast(httpx.HTTPTransport, each)._pool._network_backend = WatchedNetwork()
-
-
-class _Client:
-    """Several pools, since each request costs httpx the square of its pool's idle connections."""
-
-    def __init__(self) -> None:
-        trust = httpx.create_ssl_context()
-        self._pools = [
-            _Pool(
-                verify=trust,
-                limits=httpx.Limits(max_connections=None, max_keepalive_connections=32, keepalive_expiry=30),
-                follow_redirects=False,  # A redirect could carry the key to another host.
-            )
-            for _ in range(POOLS)
-        ]
-
-    def send(self, request: httpx.Request) -> httpx.Response:
-        return self._pools[threading.get_native_id() % POOLS].send(request, stream=True)
-
-
-_client: _Client | None = None
-_building = threading.Lock()
-
-
-def send(
+def prepared(
     connection: Connection,
     method: str,
     url: str,
@@ -81,38 +24,16 @@ def send(
     query: Mapping[str, str] | None = None,
     streamed: bool = False,
     content_type: str = "application/json",
-) -> httpx.Response | Failure:
-    """The response with its body unread. The caller closes it."""
+) -> "Exchange | Failure":
+    """Nothing goes to the provider yet. Signing may block, to fetch a cloud's token."""
     key, cloud = connection.api_key.strip(), CLOUDS[connection.cloud] if connection.cloud else None
     if cloud and (package := cloud.missing_package):
         message = f"{cloud.title} needs a library that is not installed. Run: pip install {package}"
         return Failure("account", message, surely_free=True)
-    if not (cloud or (key.isascii() and key.isprintable())):
-        return Failure("account", "The API key holds a character that a header cannot.", surely_free=True)
-    timeout = httpx.Timeout(connection.silence_seconds, connect=connection.connect_seconds)
-    started = time.monotonic()
-    try:
-        request = httpx.Request(
-            method,
-            _parsed(url),
-            params=query,
-            content=body,
-            headers=_headers(connection, key, "" if body is None else content_type, streamed),
-            extensions={"timeout": timeout.as_dict()},
-        )
-        if cloud:
-            cloud.sign(connection, request, partial(_ask, connection.connect_seconds))
-        return _shared_client().send(request)
-    except UnusableKey as error:
-        return Failure("account", str(error), surely_free=True)
-    except CannotSignNow as error:
-        return Failure("transient", str(error), surely_free=True)
-    except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError, OverflowError):
-        return Failure("account", "The base URL is not a valid http(s) address.", surely_free=True)
-    except httpx.HTTPError as error:
-        return _unanswered(connection, error, time.monotonic() - started)
-    except (OSError, ImportError, ValueError) as error:
-        return Failure("account", f"Check the proxy and certificate settings: {error}", surely_free=True)
+    if query:
+        url = f"{url.partition('?')[0]}?{urlencode(query)}"
+    headers = _headers(connection, key, "" if body is None else content_type, streamed)
+    return _exchange(connection, HttpRequest(method, url, headers, body))
 
 
 def addressed(connection: Connection, path: str, body: Json) -> tuple[str, Json]:
@@ -133,72 +54,39 @@ def api_url(connection: Connection, path: str) -> str:
     return f"{base}/{path}"
 
 
-def limited_body(response: httpx.Response) -> Iterator[bytes]:
-    deadline = time.monotonic() + LONGEST_REPLY_SECONDS
-    size = 0
-    for chunk in response.iter_bytes():
-        size += len(chunk)
-        if size > MOST_REPLY_BYTES:
-            raise Garbled(f"it passed the limit of {MOST_REPLY_BYTES / 2**20:g} MiB")
-        if time.monotonic() > deadline:
-            raise Garbled(f"it passed the limit of {LONGEST_REPLY_SECONDS / 60:g} minutes")
-        yield chunk
+def _exchange(connection: Connection, request: HttpRequest) -> "Exchange | Failure":
+    from catalog.wire import exchange, network  # aiohttp is slow to import.
 
-
-def error_body(response: httpx.Response) -> bytes:
-    """As much as arrives. The status has already told that the call failed."""
-    body = b""
     try:
-        for chunk in limited_body(response):
-            body += chunk
-            if len(body) > MOST_ERROR_BYTES:
-                break
-    except (httpx.HTTPError, Garbled):
-        return body
-    return body
+        route = network.route_to(request.url)
+        if connection.cloud:
+            request.url = str(route.url)  # A signature covers the address as it is sent.
+            CLOUDS[connection.cloud].sign(connection, request, partial(_ask, connection.connect_seconds))
+    except UnusableKey as error:
+        return Failure("account", str(error), surely_free=True)
+    except CannotSignNow as error:
+        return Failure("transient", str(error), surely_free=True)
+    except network.BadAddress:
+        return Failure("account", "The base URL is not a valid http(s) address.", surely_free=True)
+    except (OSError, ValueError) as error:
+        return Failure("account", f"Check the proxy and certificate settings: {error}", surely_free=True)
+    values = "".join(request.headers.values())
+    if not (values.isascii() and values.isprintable()):
+        return Failure("account", "The API key holds a character that a header cannot.", surely_free=True)
+    if route.basic:
+        request.headers["Authorization"] = route.basic
+    return exchange.Exchange(connection, request, route)
 
 
-def interrupted(connection: Connection, error: httpx.HTTPError | Garbled) -> Failure:
-    """The provider had the request, so it may have charged for it."""
-    if isinstance(error, httpx.TimeoutException):
-        return Failure("transient", f"The provider was silent for {connection.silence_seconds:g} seconds.")
-    if isinstance(error, Garbled):
-        return Failure("transient", f"The reply could not be read: {error}.")
-    if isinstance(error, httpx.DecodingError):
-        return Failure("transient", "The reply could not be read: its compression is damaged.")
-    return Failure("transient", "The connection broke before the reply was complete.")
-
-
-def _ask(seconds: float, request: httpx.Request) -> tuple[int, bytes]:
-    request.extensions["timeout"] = httpx.Timeout(seconds).as_dict()
-    with closing(_shared_client().send(request)) as response:
-        return response.status_code, error_body(response)
-
-
-def _unanswered(connection: Connection, error: httpx.HTTPError, seconds: float) -> Failure:
-    if isinstance(error, httpx.ConnectTimeout):
-        message = f"No connection within {connection.connect_seconds:g} seconds."
-        return Failure("transient", message, surely_free=True)
-    hung_up = isinstance(error, httpx.RemoteProtocolError) and "disconnected" in str(error)
-    if hung_up or isinstance(error, httpx.ReadError | httpx.WriteError) or "reset" in str(error):
-        if seconds > AT_ONCE_SECONDS and isinstance(error, httpx.RemoteProtocolError | httpx.ReadError):
-            return Failure("transient", "The provider took the call, and closed it with no reply.")
-        return Failure("transient", "The connection was reset before any reply.", surely_free=True, blip=True)
-    if isinstance(error, httpx.ConnectError | httpx.ProxyError | httpx.WriteTimeout):
-        return Failure("transient", f"The provider could not be reached: {_why(error)}.", surely_free=True)
-    return interrupted(connection, error)
-
-
-def _why(error: httpx.HTTPError) -> str:
-    if isinstance(error, httpx.ProxyError):
-        return "the proxy turned the connection down"
-    if isinstance(error, httpx.WriteTimeout):
-        return "it stopped reading the request"
-    cause: BaseException | None = error
-    while cause and not isinstance(cause, OSError):
-        cause = cause.__cause__ or cause.__context__
-    known = (words for kind, words in _CONNECT_FAULTS.items() if isinstance(cause, kind))
-    return next(known, "the network has no way to it")
+def _ask(seconds: float, request: HttpRequest) -> tuple[int, bytes]:
+    exchange = _exchange(Connection("chat", request.url, "", seconds, seconds), request)
+    if isinstance(exchange, Failure):
+        raise UnusableKey(f"The token server cannot be asked. {exchange.message}")
+    pieces = list[bytes]()
+    run(awaiting(exchange.carry(pieces.append)))
+    if not exchange.response:
+        raise CannotSignNow("The token server could not be reached.")
+    return exchange.response.status, b"".join(pieces) or exchange.response.error_body
 
 
 def _headers(connection: Connection, key: str, content_type: str, streamed: bool) -> dict[str, str]:
@@ -215,21 +103,3 @@ def _headers(connection: Connection, key: str, content_type: str, streamed: bool
     elif key:
         headers["Authorization"] = f"Bearer {key}"
     return headers
-
-
-def _shared_client() -> _Client:
-    global _client
-    with _building:
-        if _client is None:
-            _client = _Client()
-        return _client
-
-
-def _forget_client() -> None:
-    """A forked worker must not write to its parent's sockets."""
-    global _client, _building
-    _client, _building = None, threading.Lock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_client)

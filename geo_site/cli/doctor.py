@@ -11,6 +11,7 @@ from catalog import accounts, health
 from catalog.common.amounts import show_usd
 from catalog.common.errors import Problem
 from catalog.common.money import ZERO
+from catalog.common.resumable import run
 from catalog.common.terminal import echo, echo_table
 from catalog.local import served_model
 from catalog.models import ProviderKey
@@ -84,7 +85,7 @@ def _state(provider: ProviderSpec, out_of_route: dict[str, str]) -> str:
         return f"out of the route: {out_of_route[provider.name]}"
     if not provider.is_local:
         return f"set up, at {account.base_url}"
-    served = served_model(account)
+    served = run(served_model(account))
     if isinstance(served, Failure):
         return f"set up, but {account.base_url} cannot be used: {served.message}"
     account, model = served

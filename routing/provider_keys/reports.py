@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy
 
 from catalog import accounts, health, stored_keys
 from catalog.common.money import ZERO
+from catalog.common.resumable import run
 from catalog.models import Breaker, ProviderKey
 from catalog.wire.listing import list_models
 from catalog.wire.vocabulary import Connection, Failure
@@ -95,5 +96,5 @@ def _listing(connection: Connection) -> Verdict:
     """The test of a provider that has no model to call yet."""
     if connection.cloud:
         return Verdict(False, _("It has no active model with a price."))
-    listed = list_models(connection)
+    listed = run(list_models(connection))
     return Verdict(False, listed.message) if isinstance(listed, Failure) else Verdict(True)

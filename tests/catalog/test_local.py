@@ -3,6 +3,7 @@
 import pytest
 
 from catalog import local
+from catalog.common.resumable import run
 from catalog.specs import ProviderSpec
 from tests.catalog.wire.loopback import Loopback, plain
 
@@ -29,7 +30,7 @@ def is_self_hosted(server, *answers):
 def test_an_ollama_that_lists_nothing_is_known_by_its_version(server, listing):
     assert is_self_hosted(server, listing, VERSION)
     server.play(listing, VERSION, plain({}), plain({"models": [{"name": "a:b", "context_length": 4096}]}))
-    connection, model = local.served_model(server.connection("chat"), "a:b")
+    connection, model = run(local.served_model(server.connection("chat"), "a:b"))
     assert (connection.is_ollama, model.context_tokens) == (True, 4096)
 
 

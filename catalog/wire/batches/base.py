@@ -1,19 +1,19 @@
 """What every batch API can do, and the HTTP that they share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Collection, Generator, Iterator, Mapping
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from itertools import chain
 from typing import Any
 
-import httpx
-
+from catalog.common.resumable import awaiting, run
 from catalog.wire import transport
 from catalog.wire.failures import rejection
-from catalog.wire.frames import lines_of
+from catalog.wire.frames import Lines
 from catalog.wire.redaction import Redactor
-from catalog.wire.shapes import Garbled, as_object, dig, dig_text, encoded, parse
+from catalog.wire.shapes import Garbled, as_object, dig, dig_text, encoded, parse, unreadable
 from catalog.wire.vocabulary import Connection, Failure, Json
 
 # How far our clock may be from the provider's, when a list is read back to a moment.
@@ -101,15 +101,20 @@ class BatchApi(ABC):
         return self.document(method, path, body=None if body is None else encoded(body), query=query or None)
 
     def document(self, method: str, path: str, **options: Any) -> dict[str, Any]:
-        with self._opened(method, self.url(path), **options) as response:
-            return as_object(parse(b"".join(transport.limited_body(response)).strip() or b"{}"))
+        content = b"".join(self._pieces(method, self.url(path), **options))
+        try:
+            return as_object(parse(content.strip() or b"{}"))
+        except Garbled as error:
+            raise BatchError(unreadable(error)) from error
 
     def lines(self, url: str) -> Iterator[dict[str, Any]]:
         """A JSONL file, a line at a time. A garbled line must not keep back the others."""
-        with self._opened("GET", url) as response:
-            for line in lines_of(response.iter_bytes()):
-                with suppress(Garbled):
-                    yield as_object(parse(line))
+        lines = Lines()
+        with closing(self._pieces("GET", url, is_limited=False)) as pieces:
+            for piece in chain(pieces, [b"\n"]):
+                for line in filter(bytes.strip, lines.feed(piece)):
+                    with suppress(Garbled):
+                        yield as_object(parse(line))
 
     def delete(self, path: str) -> None:
         try:
@@ -139,21 +144,31 @@ class BatchApi(ABC):
             query[cursor] = self.id_in(entries[-1])
 
     def garbled(self, why: str) -> BatchError:
-        return BatchError(transport.interrupted(self.connection, Garbled(why)))
+        return BatchError(unreadable(Garbled(why)))
 
-    @contextmanager
-    def _opened(self, method: str, url: str, **options: Any) -> Iterator[httpx.Response]:
-        response = transport.send(self.connection, method, url, **options)
-        if isinstance(response, Failure):
-            raise BatchError(response)
-        with closing(response):
-            if not response.is_success:
-                failure = rejection(self.connection, response)
-                raise BatchError(replace(failure, message=Redactor(self.connection).message(failure.message)))
-            try:
-                yield response
-            except (httpx.HTTPError, Garbled) as error:
-                raise BatchError(transport.interrupted(self.connection, error)) from error
+    def _pieces(
+        self, method: str, url: str, is_limited: bool = True, **options: Any
+    ) -> Generator[bytes, None, None]:
+        """A reply's body, read no faster than it is used."""
+        exchange = transport.prepared(self.connection, method, url, **options)
+        if isinstance(exchange, Failure):
+            raise BatchError(exchange)
+        exchange.is_limited, pieces = is_limited, list[bytes]()
+
+        def take_and_pause(piece: bytes) -> bool:
+            pieces.append(piece)
+            return True
+
+        with closing(exchange):
+            while not exchange.is_over:
+                run(awaiting(exchange.carry(take_and_pause)))
+                if pieces:
+                    yield pieces.pop()
+        if exchange.response and not exchange.response.is_success:
+            failure = rejection(self.connection, exchange.response)
+            raise BatchError(replace(failure, message=Redactor(self.connection).message(failure.message)))
+        if exchange.failure:
+            raise BatchError(exchange.failure)
 
 
 def unanswered(message: str) -> Failure:

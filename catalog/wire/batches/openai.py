@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import httpx
-
 from catalog.wire.batches.base import (
     BatchApi,
     Bodies,
@@ -33,8 +31,10 @@ class FileBatches(BatchApi):
             }
             for id, body in bodies.items()
         )
+        from httpx import Request  # Only to write the form.
+
         file = (f"{name}.jsonl", b"".join(encoded(line) + b"\n" for line in lines), "application/jsonl")
-        form = httpx.Request("POST", "/", data={"purpose": "batch"}, files={"file": file})
+        form = Request("POST", "/", data={"purpose": "batch"}, files={"file": file})
         stored = self.document("POST", "files", body=form.read(), content_type=form.headers["Content-Type"])
         return self.id_in(stored)
 

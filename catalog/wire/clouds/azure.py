@@ -1,8 +1,7 @@
 """Azure OpenAI, through its v1 API, where a deployment's name stands for the model."""
 
-import httpx
-
 from catalog.wire.clouds.base import Ask, Cloud
+from catalog.wire.http_messages import HttpRequest
 from catalog.wire.vocabulary import Connection, Json
 
 
@@ -22,5 +21,5 @@ class Azure(Cloud):
         resource = connection.base_url.removesuffix("/v1").removesuffix("/openai")
         return f"{resource}/openai/v1/{path}?api-version=v1", body
 
-    def sign(self, connection: Connection, request: httpx.Request, ask: Ask) -> None:
+    def sign(self, connection: Connection, request: HttpRequest, ask: Ask) -> None:
         request.headers["api-key"] = connection.api_key

@@ -3,16 +3,15 @@ from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 from typing import Literal
 
-import httpx
-
+from catalog.wire.http_messages import HttpRequest
 from catalog.wire.vocabulary import Connection, Dialect, Json
 
 ANTHROPIC_VERSION = "2026-10-21"
 
 # `no_model`: this account cannot call this model, though it may call others.
 Fault = Literal["transient", "account", "request", "no_model"]
-# Sends a request that signing needs, and gives its status and body.
-Ask = Callable[[httpx.Request], tuple[int, bytes]]
+# Sends a request that signing needs, and gives its status and body. It raises the errors below.
+Ask = Callable[[HttpRequest], tuple[int, bytes]]
 
 
 class UnusableKey(Exception):
@@ -45,7 +44,7 @@ class Cloud(ABC):
         """The address and the body that stand for the dialect's own path and body."""
 
     @abstractmethod
-    def sign(self, connection: Connection, request: httpx.Request, ask: Ask) -> None:
+    def sign(self, connection: Connection, request: HttpRequest, ask: Ask) -> None:
         """Add the headers that say whose call it is."""
 
     def checked(self, key: str) -> str:

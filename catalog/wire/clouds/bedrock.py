@@ -2,13 +2,12 @@
 
 import re
 from base64 import b64decode
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
-import httpx
-
 from catalog.wire.clouds.base import ANTHROPIC_VERSION, Ask, Cloud, UnusableKey
+from catalog.wire.http_messages import HttpRequest
 from catalog.wire.shapes import Garbled, as_object, dig_text, parse
 from catalog.wire.vocabulary import Connection, Json
 
@@ -48,7 +47,7 @@ class Bedrock(Cloud):
         rest = {name: value for name, value in body.items() if name not in ("model", "stream")}
         return url, {**rest, "anthropic_version": ANTHROPIC_VERSION}
 
-    def sign(self, connection: Connection, request: httpx.Request, ask: Ask) -> None:
+    def sign(self, connection: Connection, request: HttpRequest, ask: Ask) -> None:
         from botocore.auth import SigV4Auth
         from botocore.awsrequest import AWSRequest
         from botocore.credentials import Credentials
@@ -57,7 +56,7 @@ class Bedrock(Cloud):
         if not (parts := _ACCESS_KEY.fullmatch(self.checked(connection.api_key))):
             request.headers["Authorization"] = f"Bearer {connection.api_key}"
             return
-        signed = AWSRequest(request.method, str(request.url), dict(request.headers), request.content)
+        signed = AWSRequest(request.method, request.url, dict(request.headers), request.content)
         SigV4Auth(Credentials(*parts.groups()), "bedrock", connection.region).add_auth(signed)
         request.headers.update(dict(signed.headers))
 
@@ -72,20 +71,23 @@ class Bedrock(Cloud):
         return list(filter(None, parts.groups())) if parts else []
 
 
-def events_in(chunks: Iterable[bytes]) -> Iterator[dict[str, Any]]:
+class EventStream:
     """Anthropic's events, out of AWS's binary stream. An exception in it becomes an error event."""
-    from botocore.eventstream import EventStreamBuffer, ParserError
 
-    buffer = EventStreamBuffer()
-    try:
-        for chunk in chunks:
-            buffer.add_data(chunk)
-            for message in buffer:
+    def __init__(self) -> None:
+        from botocore.eventstream import EventStreamBuffer, ParserError
+
+        self._buffer, self._damage = EventStreamBuffer(), (ParserError, KeyError, ValueError)
+
+    def events_in(self, chunk: bytes) -> Iterator[dict[str, Any]]:
+        try:
+            self._buffer.add_data(chunk)
+            for message in self._buffer:
                 headers, payload = message.headers, parse(message.payload or b"{}")
                 if code := headers.get(":exception-type") or headers.get(":error-code"):
                     words = dig_text(payload, "message") or headers.get(":error-message")
                     yield {"type": "error", "error": {"type": code, "message": words}}
                 elif headers.get(":event-type") == "chunk":
                     yield as_object(parse(b64decode(dig_text(payload, "bytes"))))
-    except (ParserError, KeyError, ValueError) as error:
-        raise Garbled("its event stream is damaged") from error
+        except self._damage as error:
+            raise Garbled("its event stream is damaged") from error

@@ -10,9 +10,8 @@ from types import SimpleNamespace
 from typing import Any
 from urllib.parse import quote
 
-import httpx
-
 from catalog.wire.clouds.base import ANTHROPIC_VERSION, Ask, CannotSignNow, Cloud, UnusableKey
+from catalog.wire.http_messages import HttpRequest
 from catalog.wire.shapes import Garbled, dig_text, parse
 from catalog.wire.vocabulary import Connection, Json
 
@@ -54,7 +53,7 @@ class Vertex(Cloud):
         rest = {name: value for name, value in body.items() if name != "model"}
         return f"{base}/v1/{place}/{model}:streamRawPredict", {**rest, "anthropic_version": ANTHROPIC_VERSION}
 
-    def sign(self, connection: Connection, request: httpx.Request, ask: Ask) -> None:
+    def sign(self, connection: Connection, request: HttpRequest, ask: Ask) -> None:
         from google.auth.exceptions import RefreshError
 
         credentials = _credentials(connection.api_key)
@@ -79,10 +78,7 @@ class Vertex(Cloud):
 
 def _ask_for_a_token(ask: Ask, method: str, url: str, headers: dict[str, str], body: bytes) -> object:
     """google-auth's transport. A failure is raised here, since the library would sleep and try again."""
-    try:
-        status, content = ask(httpx.Request(method, url, headers=headers, content=body))
-    except httpx.HTTPError:
-        raise CannotSignNow("The token server could not be reached.") from None
+    status, content = ask(HttpRequest(method, url, dict(headers), body))
     if status == HTTPStatus.OK:
         return SimpleNamespace(status=status, data=content)
     if status in (400, 401, 403):

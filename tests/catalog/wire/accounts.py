@@ -1,5 +1,6 @@
 """An account at each simulated provider, called through the client."""
 
+from catalog.common.resumable import run
 from catalog.wire.client import call
 from catalog.wire.vocabulary import Connection, Engine
 from geo_site.demo.providers.models import model_of
@@ -30,7 +31,7 @@ class Account:
     def ask(self, answer, silence=10, **fields):
         self.simulator.author = lambda prompt: answer
         self.events = []
-        return call(self.connection(silence), self.engine, question(**fields), self.events.append)
+        return run(call(self.connection(silence), self.engine, question(**fields), self.events.append))
 
     def assert_charged(self, bill):
         """The usage at the simulator's own rates, and any stated cost, are what it billed."""

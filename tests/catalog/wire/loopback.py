@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from catalog.common.resumable import run
 from catalog.wire.client import call
 from catalog.wire.events import TextDelta
 from catalog.wire.vocabulary import Connection, Engine, Request, UserTurn
@@ -124,7 +125,9 @@ class Loopback(ThreadingHTTPServer):
     def ask(self, dialect, *answers, engine=None, key=KEY, silence=10, **fields):
         self.play(*answers)
         engine = engine or Engine({"perplexity": "low", "gemini": "gemini-3.8-flash"}.get(dialect, "model-1"))
-        return call(self.connection(dialect, key, silence), engine, question(**fields), self.events.append)
+        return run(
+            call(self.connection(dialect, key, silence), engine, question(**fields), self.events.append)
+        )
 
     @property
     def deltas(self):

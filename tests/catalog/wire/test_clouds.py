@@ -13,6 +13,7 @@ from anthropic._cloud_clients.aws._auth import get_auth_headers
 from google import genai
 from google.oauth2.service_account import Credentials
 
+from catalog.common.resumable import run
 from catalog.wire.client import call, embed
 from catalog.wire.clouds import CLOUDS, vertex
 from catalog.wire.fit import fit
@@ -40,13 +41,13 @@ def _one_moment(provider):
 def ask(server, cloud, answer, dialect=None, key=None, model="model-1", request=ASKED):
     server.play(answer)
     account = clouds.connection(server, cloud, dialect or DIALECTS[cloud], key)
-    return call(account, Engine(model), request, server.events.append)
+    return run(call(account, Engine(model), request, server.events.append))
 
 
 def both_ways(server, cloud, dialect, model, through_the_sdk, key=None):
     """Our request and the SDK's, which is given what we send to the vendor itself. Both read one reply."""
     server.play(says(dialect, "Direct."))
-    call(server.connection(dialect), Engine(model), ASKED, server.events.append)
+    run(call(server.connection(dialect), Engine(model), ASKED, server.events.append))
     fields, answer = server.sent, clouds.answer(cloud, dialect, "Olá, ", "mundo.")
     reply = ask(server, cloud, answer, dialect, key, model)
     server.answers.append(answer)
@@ -90,7 +91,7 @@ def test_azure_is_called_as_openais_sdk_calls_it(provider):
 def test_azure_embeds_at_any_form_of_its_address(provider, ending):
     provider.play(plain({"data": [{"embedding": [3, 4]}], "usage": {"prompt_tokens": 1}}))
     account = replace(clouds.connection(provider, "azure", "openai"), base_url=address(provider) + ending)
-    assert embed(account, Engine("small"), EmbeddingRequest(("Paris",), 2)).vectors == ([0.6, 0.8],)
+    assert run(embed(account, Engine("small"), EmbeddingRequest(("Paris",), 2))).vectors == ([0.6, 0.8],)
     assert provider.received[0].path == "/openai/v1/embeddings?api-version=v1"
 
 

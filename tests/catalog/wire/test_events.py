@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from catalog.common.resumable import run
 from catalog.wire.client import call
 from catalog.wire.events import (
     Alive,
@@ -124,15 +125,15 @@ def test_a_caller_hangs_up_on_a_call_in_flight(provider, has_begun):
     provider.play(stream(unfinished("openai"), *steps) if has_begun else Answer(steps, status=None))
     connection = provider.connection("openai", KEY, silence=600)
 
-    failure = call(connection, Engine("m"), question(), lambda event: heard.set(), hang_up)
+    failure = run(call(connection, Engine("m"), question(), lambda event: heard.set(), hang_up))
     assert (failure.hung_up, failure.surely_free, failure.blip) == (True, False, False)
-    unsent = call(connection, Engine("m"), question(), repr, hang_up)
+    unsent = run(call(connection, Engine("m"), question(), repr, hang_up))
     assert (unsent.hung_up, unsent.surely_free, len(provider.received)) == (True, True, 1)
 
 
 def test_hanging_up_after_a_call_leaves_its_connection_to_the_next(provider):
     provider.play(says("chat", "One"), says("chat", "Two"))
-    call(provider.connection("chat"), Engine("m"), question(), repr, hang_up := HangUp())
+    run(call(provider.connection("chat"), Engine("m"), question(), repr, hang_up := HangUp()))
     hang_up()
-    assert call(provider.connection("chat"), Engine("m"), question(), repr).turn.text == "Two"
+    assert run(call(provider.connection("chat"), Engine("m"), question(), repr)).turn.text == "Two"
     assert len({each.client_port for each in provider.received}) == 1

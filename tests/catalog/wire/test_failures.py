@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from catalog.wire import transport
+from catalog.common.resumable import run
+from catalog.wire import exchange
 from catalog.wire.client import call
 from catalog.wire.vocabulary import Bill, Connection, Engine, Failure, Reply, Tool, Usage
 from tests.catalog.wire import scripts
@@ -319,7 +320,7 @@ def test_a_refused_connection_is_free():
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         connection = Connection("chat", f"http://127.0.0.1:{deaf.getsockname()[1]}/v1", "")
-        failure = call(connection, Engine("m"), question(), repr)
+        failure = run(call(connection, Engine("m"), question(), repr))
     assert (failure.kind, failure.surely_free) == ("transient", True)
     assert failure.message == "The provider could not be reached: nothing is listening at its address."
 
@@ -331,15 +332,8 @@ def test_a_broken_stream_is_told_in_plain_words(provider):
 
 @pytest.mark.parametrize("url", ["", "no-scheme/v1", "http://127.0.0.1:port", "http://\x00"])
 def test_an_unusable_base_url_is_the_accounts_fault(url):
-    failure = call(Connection("chat", url, KEY), Engine("m"), question(), repr)
+    failure = run(call(Connection("chat", url, KEY), Engine("m"), question(), repr))
     assert (failure.kind, failure.surely_free) == ("account", True)
-
-
-def test_a_missing_certificate_file_is_reported(provider, monkeypatch, tmp_path):
-    monkeypatch.setattr(transport, "_client", None)
-    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
-    failure = provider.ask("chat")
-    assert (failure.kind, failure.surely_free, provider.received) == ("account", True, [])
 
 
 def test_a_redirect_is_not_followed(provider):
@@ -349,7 +343,7 @@ def test_a_redirect_is_not_followed(provider):
 
 @pytest.mark.parametrize("chunk", [b"x" * 65536, b": ping\n\n" * 8192], ids=["one line", "keep-alives"])
 def test_an_endless_stream_is_cut_at_the_size_limit(provider, monkeypatch, chunk):
-    monkeypatch.setattr(transport, "MOST_REPLY_BYTES", 2**19)
+    monkeypatch.setattr(exchange, "MOST_REPLY_BYTES", 2**19)
     failure = provider.ask("chat", Answer(itertools.repeat(chunk)))
     assert (failure.message, failure.surely_free) == (
         "The reply could not be read: it passed the limit of 0.5 MiB.",
@@ -358,7 +352,7 @@ def test_an_endless_stream_is_cut_at_the_size_limit(provider, monkeypatch, chunk
 
 
 def test_an_endless_stream_is_cut_at_the_time_limit(provider, monkeypatch):
-    monkeypatch.setattr(transport, "LONGEST_REPLY_SECONDS", 0.06)
+    monkeypatch.setattr(exchange, "LONGEST_REPLY_SECONDS", 0.06)
     assert "minutes" in provider.ask("chat", Answer(itertools.repeat(b": ping\n\n"))).message
 
 

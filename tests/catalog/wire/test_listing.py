@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 
+from catalog.common.resumable import run
 from catalog.wire.listing import MOST_PAGES, list_models
 from catalog.wire.vocabulary import ListedModel
 from tests.catalog.wire.loopback import DIALECTS, HANG_UP, KEY, Answer, plain
@@ -11,7 +12,7 @@ RETIRES = date(2027, 3, 1)
 
 def listed(provider, dialect, *pages):
     provider.play(*(page if isinstance(page, Answer) else plain(page) for page in pages))
-    return list_models(provider.connection(dialect))
+    return run(list_models(provider.connection(dialect)))
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from catalog.common.resumable import run
 from catalog.wire.client import call, embed
 from catalog.wire.reading.quoting import without_answer, without_prompt
 from catalog.wire.vocabulary import (
@@ -85,9 +86,9 @@ def test_a_rejection_keeps_its_words_unless_they_are_a_documents():
 def test_a_providers_echo_leaves_neither_kind_of_call(provider):
     connection, refusal = provider.connection("openai"), {"error": {"message": f"Refused: {PROMPT}"}}
     provider.play(plain(refusal, 402))
-    assert call(connection, Engine("m"), REQUEST, repr).message == "HTTP 402: Refused: [redacted]."
+    assert run(call(connection, Engine("m"), REQUEST, repr)).message == "HTTP 402: Refused: [redacted]."
     provider.play(plain(refusal, 400))
     assert (
-        embed(connection, Engine("m"), EmbeddingRequest((PROMPT,), 8)).message
+        run(embed(connection, Engine("m"), EmbeddingRequest((PROMPT,), 8))).message
         == "HTTP 400: Refused: [redacted]."
     )

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from catalog.common.resumable import run
 from catalog.wire.client import call
 from catalog.wire.redaction import LiveText, Redactor
 from catalog.wire.vocabulary import Connection, Engine
@@ -31,7 +32,7 @@ def test_a_message_holds_no_url_credentials(provider):
     connection = provider.connection("chat", key="")
     url = connection.base_url.replace("//", "//ana:hunter22@")
     provider.play(plain({"error": f"hunter22 is wrong for {url}"}, 401))
-    failure = call(replace(connection, base_url=url), Engine("m"), question(), repr)
+    failure = run(call(replace(connection, base_url=url), Engine("m"), question(), repr))
     assert failure.message == f"HTTP 401: [redacted] is wrong for {connection.base_url}"
 
 

@@ -7,6 +7,7 @@ from decimal import Decimal
 
 import pytest
 
+from catalog.common.resumable import run
 from catalog.wire.client import MOST_CONTINUATIONS, call
 from catalog.wire.vocabulary import Bill, Engine, Search, Usage
 from tests.catalog.wire import scripts
@@ -312,5 +313,7 @@ def test_more_than_a_hundred_calls_are_in_flight_at_once(provider):
     provider.play(*[Answer([everyone.wait, *map(sse, text_events("chat", "Hi"))])] * everyone.parties)
     connection = provider.connection("chat", silence=20)
     with ThreadPoolExecutor(everyone.parties) as pool:
-        replies = pool.map(lambda _: call(connection, Engine("m"), question(), repr), range(everyone.parties))
+        replies = pool.map(
+            lambda _: run(call(connection, Engine("m"), question(), repr)), range(everyone.parties)
+        )
     assert {reply.turn.text for reply in replies} == {"Hi"}

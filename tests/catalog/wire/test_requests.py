@@ -7,6 +7,7 @@ from decimal import Decimal
 
 import pytest
 
+from catalog.common.resumable import run
 from catalog.wire.client import call
 from catalog.wire.vocabulary import (
     AssistantTurn,
@@ -126,7 +127,7 @@ def test_the_key_travels_in_one_header(provider, dialect, path):
 def test_a_gemini_base_url_may_name_its_version(provider):
     connection = provider.connection("gemini")
     provider.play(says("gemini", "Hi"))
-    call(replace(connection, base_url=connection.base_url + "/v1beta/"), Engine("m"), question(), repr)
+    run(call(replace(connection, base_url=connection.base_url + "/v1beta/"), Engine("m"), question(), repr))
     assert provider.received[0].path == "/v1beta/interactions"
 
 

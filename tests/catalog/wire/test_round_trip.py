@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import pytest
 
+from catalog.common.resumable import run
 from catalog.wire.client import call
 from catalog.wire.events import TextDelta
 from catalog.wire.listing import list_models
@@ -63,11 +64,13 @@ def test_a_search(account):
 def test_what_a_model_says_before_it_searches_is_neither_kept_nor_streamed(account, words):
     text, events = "Tide " * words, []
     account.simulator.author = lambda prompt: Answer(text)
-    reply = call(
-        account.connection(),
-        account.engine,
-        question(search=Search(), max_output_tokens=900),
-        events.append,
+    reply = run(
+        call(
+            account.connection(),
+            account.engine,
+            question(search=Search(), max_output_tokens=900),
+            events.append,
+        )
     )
     streamed = [event.text for event in events if isinstance(event, TextDelta)]
     assert reply.turn.text == "".join(streamed) == text
@@ -92,7 +95,7 @@ def test_tokens_that_gemini_caches_and_reads_in_one_call_count_once(account):
 
 
 def test_the_listing(account):
-    listed = list_models(account.connection())
+    listed = run(list_models(account.connection()))
     assert [model.api_id for model in listed] == account.simulator.listed[account.name]
 
 
@@ -120,7 +123,7 @@ BILLED_FAULTS = {
 @pytest.mark.parametrize("fault", Fault)
 def test_each_fault(account, fault, monkeypatch):
     if fault is Fault.SILENT_CLOSE:
-        monkeypatch.setattr("catalog.wire.transport.AT_ONCE_SECONDS", 0.01, raising=False)
+        monkeypatch.setattr("catalog.wire.exchange.AT_ONCE_SECONDS", 0.01)
         monkeypatch.setattr("geo_site.demo.providers.calls.SILENT_SECONDS", 0.02)
     account.simulator.fail(account.name, fault)
     silence = 0.3 if fault is Fault.STALL else 10

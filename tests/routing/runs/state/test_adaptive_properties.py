@@ -147,13 +147,13 @@ class Story:
 
     def on_call(self, send, *arguments, **options):
         try:
-            return self.call(send, *arguments, **options)
+            return (yield from self.call(send, *arguments, **options))
         except Exception as error:  # The door would take it for a failed call.
             pytest.fail(repr(error))
 
     def call(self, send, *arguments, **options):
         fuse, self.fuse = self.fuse, None
-        reply = send(*arguments, **options)
+        reply = yield from send(*arguments, **options)
         call = self.providers.calls[-1]
         self.bills[reply.bill.response_id] = call.billed
         self.check_the_prompt(call.prompt)
