@@ -183,7 +183,6 @@ def _admit(order: Order, quote: Quote) -> Held | Waiting | OverCeiling | Unavail
 
 
 def _call(held: Held, send: local.Send) -> Resumable[Reply | Failure]:
-    yield from ()
     order, quote, account = as_held(held), held.quote, held.account
     engine, tenant = model_lists.shared_engine(order.targets), cast(Screening, order.screening).tenant
     input_rate, output_rate = quote.price_limit or (None, None)
@@ -198,9 +197,9 @@ def _call(held: Held, send: local.Send) -> Resumable[Reply | Failure]:
     request = replace(order.outgoing, openrouter=options)
     try:
         if isinstance(request, EmbeddingRequest):
-            return client.embed(account, engine, request)
+            return (yield from client.embed(account, engine, request))
         if local.is_self_hosted(quote.target.provider, account):
-            return local.call(send, account, engine, request, quote.likely_input)
-        return send(account, engine, request)
+            return (yield from local.call(send, account, engine, request, quote.likely_input))
+        return (yield from send(account, engine, request))
     except Exception as error:
         return _our_fault(quote.target, error)

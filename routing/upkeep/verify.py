@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 
 from catalog import accounts
 from catalog.common.locks import POLICY, locked, release_connection
+from catalog.common.resumable import run
 from catalog.specs import ProviderSpec, Target
 from catalog.wire.listing import list_models
 from catalog.wire.vocabulary import Failure, ListedModel
@@ -100,7 +101,7 @@ def read_listings(policy: Policy) -> None:
     }
     release_connection()
     with ThreadPoolExecutor(len(asked) or 1) as pool:
-        answers = dict(zip(asked, pool.map(list_models, asked.values()), strict=True))
+        answers = dict(zip(asked, pool.map(run, map(list_models, asked.values())), strict=True))
     with locked(POLICY):
         Listing.objects.all().delete()
         Listing.objects.bulk_create(
