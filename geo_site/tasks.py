@@ -4,6 +4,7 @@ from django.core.management import call_command
 from geo_site.server import embedded_queue
 from routing.call_log import retention as call_log
 from routing.gateway import answer_store, originals
+from routing.markdown import store as renderings
 from routing.runs.lifecycle import retention
 
 
@@ -17,6 +18,7 @@ def forget_expired_runs() -> None:
     originals.forget_expired()
     answer_store.forget_expired()
     call_log.forget_expired()
+    renderings.forget_expired()
     retention.forget_expired_runs()
 
 

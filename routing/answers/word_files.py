@@ -14,7 +14,7 @@ from markdown_it.tree import SyntaxTreeNode as Node
 
 from catalog.common.text import NOT_IN_XML
 from routing.markdown import rendering
-from routing.markdown.parsing import parser
+from routing.markdown.parsing import Document
 
 EMPTY_PARAGRAPH = [Token("paragraph_open", "p", 1), Token("paragraph_close", "p", -1)]
 CODE_FONT = "Consolas"
@@ -29,10 +29,15 @@ def as_docx(text: str, title: str) -> bytes:
     document = docx.Document()
     document.core_properties.title = NOT_IN_XML.sub("", title)
     document.core_properties.author = document.core_properties.comments = ""
-    tokens = parser.parse(text)
-    for token in tokens:  # Emphasis nests without limit, so it is kept out of the tree, which recurses.
-        token.meta["inline"], token.children = token.children, None
-    for node in Node(tokens).children:
+    source = Document(text)
+    for (
+        token
+    ) in source.blocks:  # Emphasis nests without limit, so it is kept out of the tree, which recurses.
+        if token.type == "inline":
+            token.meta["inline"] = source.inline(token.content)
+        elif token.type == "table":
+            token.meta["rows"] = (list(map(source.inline, row)) for row in token.meta["table"].rows())
+    for node in Node(source.blocks).children:
         _add_block(document, node)
     file = io.BytesIO()
     document.save(file)
@@ -75,17 +80,20 @@ def _add_list(document: Any, node: Node, depth: int) -> None:
 
 
 def _add_table(document: Any, node: Node) -> None:
-    rows = [row for part in node.children for row in part.children]
-    table = document.add_table(0, len(rows[0].children), "Table Grid")
-    for row in rows:
-        for cell, content in zip(table.add_row().cells, row.children, strict=False):
-            _add_inline(cell.paragraphs[0], content, is_bold=content.type == "th")
+    table = document.add_table(0, len(node.meta["table"].alignments), "Table Grid")
+    for number, row in enumerate(node.meta["rows"]):
+        for cell, tokens in zip(table.add_row().cells, row, strict=False):
+            _add_tokens(cell.paragraphs[0], tokens, is_bold=number == 0)
     document.add_paragraph()
 
 
-def _add_inline(paragraph: Any, node: Node, *, is_bold: bool = False) -> None:
+def _add_inline(paragraph: Any, node: Node) -> None:
+    _add_tokens(paragraph, [token for child in node.children for token in child.meta["inline"]])
+
+
+def _add_tokens(paragraph: Any, tokens: list[Token], *, is_bold: bool = False) -> None:
     marks, url = Counter(strong=int(is_bold)), ""
-    for token in (token for child in node.children for token in child.meta["inline"]):
+    for token in tokens:
         if token.nesting:
             marks[token.tag] += token.nesting
             url = str(token.attrs.get("href", "")) if token.tag == "a" else url

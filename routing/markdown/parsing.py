@@ -1,17 +1,60 @@
 """The Markdown parser for answers. Where the standard drops text, this one keeps it."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 from linkify_it import LinkifyIt
 from linkify_it.main import Match
-from markdown_it import MarkdownIt, rules_block
+from markdown_it import MarkdownIt, rules_block, rules_core
 from markdown_it.rules_block import StateBlock
-from markdown_it.rules_block.table import escapedSplit, getLine
+from markdown_it.rules_block.table import getLine
+from markdown_it.token import Token
 
 # A quotation takes one level and a list two. The parser's own limit, which drops text, lies past this.
 DEEPEST_LEVEL = 60
+MOST_FILLED = 10
 # Before a letter, a single closing quote is an apostrophe, which an address may hold.
 CURLY_QUOTE = re.compile(r"[“”«»\u2018]|\u2019(?!\w)")
+CELL_EDGE = re.compile(r"(?<!\\)\|")
+# Text with none of these is only text, unless the document defines a link.
+INLINE_MARK = re.compile(r"[\n\\`*_~<&]|\]\(|//|mailto:", re.IGNORECASE)
+
+
+class Document:
+    """A text's blocks. What is inside one is parsed when asked for, so that it is never all in memory."""
+
+    def __init__(self, text: str) -> None:
+        self._definitions: dict[str, Any] = {}
+        state = rules_core.StateCore(text, parser, self._definitions)
+        rules_core.normalize(state)
+        rules_core.block(state)
+        self.blocks = state.tokens
+
+    def is_plain(self, content: str) -> bool:
+        return not (INLINE_MARK.search(content) or (self._definitions and "[" in content))
+
+    def inline(self, content: str) -> list[Token]:
+        return parser.parseInline(content, self._definitions)[0].children or []
+
+
+@dataclass(frozen=True)
+class Table:
+    # For each column: `left`, `center`, `right` or nothing.
+    alignments: list[str]
+    lines: list[str]
+
+    def rows(self) -> Iterator[list[str]]:
+        """Each row's cells, the header first. What a row has beyond the columns goes into its last cell."""
+        width = len(self.alignments)
+        for line in self.lines:
+            cells = CELL_EDGE.split(line.strip().removeprefix("|"))
+            if "".join(cells[width:]).strip():
+                cells[width - 1] = "|".join(cells[width - 1 : None if cells[-1] else -1])
+            # A short row is filled up, but a wide header must not multiply the size of the text.
+            filling = [""] * min(width - len(cells), len(line) + MOST_FILLED)
+            yield [cell.replace("\\|", "|").strip() for cell in cells[:width]] + filling
 
 
 class _LinkFinder(LinkifyIt):
@@ -42,18 +85,25 @@ def _definition_that_shows(state: StateBlock, start: int, end: int, silent: bool
     return True
 
 
-def _table_with_its_spare_cells(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Parse a table, putting what a row has beyond the header's columns into its last cell."""
-    first = len(state.tokens)
-    if not rules_block.table(state, start, end, silent):
+def _table_as_one_token(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Note a table's lines. The standard rule makes four tokens a cell, a thousand times its text in memory."""
+    first, line = len(state.tokens), start + 2
+    if line > end or not rules_block.table(state, start, line, silent):
         return False
-    tokens = state.tokens[first:]
-    width = sum(token.type == "th_open" for token in tokens)
-    last_cells = {token.map[0]: token for token in tokens if token.type == "inline" and token.map}
-    for line, cell in last_cells.items():
-        spare = escapedSplit(getLine(state, line).strip().removeprefix("|"))[width - 1 :]
-        if "".join(spare[1:]).strip():
-            cell.content = "|".join(spare).removesuffix("|").strip()
+    if silent:
+        return True
+    styles = [str(token.attrs.get("style", "")) for token in state.tokens[first:] if token.type == "th_open"]
+    del state.tokens[first:]
+    lines, enders = [getLine(state, start)], state.md.block.ruler.getRules("blockquote")
+    parent, state.parentType = state.parentType, "table"
+    while line < end and state.sCount[line] >= state.blkIndent and not state.is_code_block(line):
+        if not (text := getLine(state, line)).strip() or any(rule(state, line, end, True) for rule in enders):
+            break
+        lines.append(text)
+        line += 1
+    state.line, state.parentType = line, parent
+    alignments = [style.removeprefix("text-align:") for style in styles]
+    state.push("table", "table", 0).meta["table"] = Table(alignments, lines)
     return True
 
 
@@ -63,4 +113,4 @@ parser.disable("image")
 parser.linkify = _LinkFinder(options={"fuzzy_link": False, "fuzzy_email": False})
 parser.block.ruler.before("blockquote", "deepest", _text_past_the_deepest_level)
 parser.block.ruler.at("reference", _definition_that_shows)
-parser.block.ruler.at("table", _table_with_its_spare_cells, {"alt": ["paragraph", "reference"]})
+parser.block.ruler.at("table", _table_as_one_token, {"alt": ["paragraph", "reference"]})

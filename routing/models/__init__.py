@@ -26,6 +26,7 @@ from routing.models import (
     findings,
     gateway,
     plan_templates,
+    renderings,
     schedules,
     scores,
     tables,

@@ -9,7 +9,6 @@ from django.utils import translation
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
-from routing.markdown import rendering
 from routing.models import Run
 from routing.models.schedules import Firing, Mail
 from routing.runs.reporting.report import RunReport
@@ -60,7 +59,7 @@ def _content(firing: Firing, outcome: str) -> dict[str, Any]:
     known, answers = {source["url"] for source in run.sources}, []
     for task in report.finals:
         cited = {each.number: each.url for each in task.sources if each.host and each.number in task.cited}
-        answers.append((task.text, rendering.to_html(task.text, cited, known)))
+        answers.append((task.text, task.rendered.html(cited, known)))
     notes = report.notes
     if unverified := [url for task in report.finals for url in task.unverified_urls]:
         notes.append(_("No search returned these links: %(links)s") % {"links": " ".join(unverified)})

@@ -10,10 +10,10 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from catalog.common.text import storable
-from routing.markdown import rendering
+from routing.markdown import store
+from routing.markdown.rendering import Rendered
 from routing.models import Run, Task
 from routing.models.policy import Complexity
-from routing.router.inputs import PlanTask
 from routing.runs.reporting.tasks import TaskReport
 
 register = template.Library()
@@ -47,21 +47,23 @@ def tone(status: str) -> str:
 
 @register.filter
 def answer(task: TaskReport) -> SafeString:
-    return _as_html(task.text, task.spec, task.source_numbers, task.run)
+    return _as_code(task.text) if task.spec.schema else _as_html(task.rendered, task.source_numbers, task.run)
 
 
 @register.filter
 def stored_answer(task: Task, run: Run) -> SafeString:
-    return _as_html(task.output, task.spec, task.source_numbers, run)
+    if task.spec.schema:
+        return _as_code(task.output)
+    return _as_html(store.rendered(task.output, task), task.source_numbers, run)
 
 
-def _as_html(text: str, spec: PlanTask, source_numbers: list[int], run: Run) -> SafeString:
-    if spec.schema:
-        return format_html('<pre tabindex="0"><code>{}</code></pre>', _indented(text))
+def _as_code(text: str) -> SafeString:
+    return format_html('<pre tabindex="0"><code>{}</code></pre>', _indented(text))
+
+
+def _as_html(rendered: Rendered, source_numbers: list[int], run: Run) -> SafeString:
     urls = [source["url"] for source in run.sources]
-    return rendering.to_html(
-        text, {number: urls[number - 1] for number in source_numbers if number <= len(urls)}, urls
-    )
+    return rendered.html({number: urls[number - 1] for number in source_numbers if number <= len(urls)}, urls)
 
 
 @register.filter

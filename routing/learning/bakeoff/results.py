@@ -17,7 +17,7 @@ from catalog.common.money import ZERO
 from finops.identity.actors import Actor
 from finops.models import Entry
 from routing.learning.quality.standings import Z_95, Quality
-from routing.markdown.rendering import to_html
+from routing.markdown.store import rendered
 from routing.models import Attempt, Run, Task
 from routing.models.bakeoffs import Bakeoff, Trial
 from routing.wording import say
@@ -88,7 +88,9 @@ class Results:
     def comparisons(self, actor: Actor) -> list[Comparison]:
         readable = self.bakeoff.trials.filter(task__run__in=Run.objects.visible_to(actor))
         return [
-            Comparison(task, [(each, to_html(each.answer, {}, ()), _why(each)) for each in trials])
+            Comparison(
+                task, [(each, rendered(each.answer, each).html({}, ()), _why(each)) for each in trials]
+            )
             for task, trials in groupby(readable.select_related("task"), key=lambda trial: trial.task)
         ]
 

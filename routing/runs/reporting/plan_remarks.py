@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from django.utils.formats import number_format
 from django.utils.translation import gettext as _
 
-from routing.markdown.rendering import word_count
+from routing.markdown.store import rendered
 from routing.models import Kind, Run, Task
 from routing.plans import lengths, reviews
 from routing.policy.versions import current_policy
@@ -46,7 +46,7 @@ def _on_lengths(tasks: Sequence[Task]) -> Iterator[str]:
     for task in sized:
         if task.key in superseded or task.spec.schema or task.found_nothing or not task.output:
             continue
-        words, target = word_count(task.output), task.stored_spec["words"]
+        words, target = rendered(task.output, task).words, task.stored_spec["words"]
         if lengths.is_far_off(words, target) and len(task.output) < LONGEST_MEAN_WORD * words:
             message = _(
                 "The answer of “%(task)s” has a word count of %(words)s, far from the %(target)s asked for."

@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
 from django.utils.translation import gettext as _
 
 from catalog.common.money import ZERO, plain
-from routing.markdown import rendering
+from routing.markdown import rendering, store
 from routing.models import Attempt, Run, Task, Version
 from routing.router.outputs import reason
 from routing.runs.handlers import HANDLERS
@@ -154,9 +155,13 @@ class TaskReport:
     def cited(self) -> set[int]:
         return set() if self.spec.schema else citations.cited(self.answer, self.source_numbers)
 
+    @cached_property
+    def rendered(self) -> rendering.Rendered:
+        return rendering.render(self.text) if self.is_being_written else store.rendered(self.text, self.row)
+
     @property
     def words(self) -> int:
-        return rendering.word_count(self.text)
+        return self.rendered.words
 
     @property
     def version_count(self) -> int:
@@ -164,8 +169,10 @@ class TaskReport:
 
     @property
     def unverified_urls(self) -> list[str]:
-        known = {source["url"] for source in self.run.sources}
-        return [] if self.spec.schema else rendering.unverified_urls(self.answer, known)
+        if self.spec.schema or "://" not in self.answer:
+            return []
+        answer = self.rendered if self.answer == self.text else store.rendered(self.answer, self.row)
+        return answer.unverified_urls({source["url"] for source in self.run.sources})
 
     def as_json(self) -> dict[str, Any]:
         row, choice = self.row, self.choice

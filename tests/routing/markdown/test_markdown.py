@@ -1,14 +1,23 @@
 import io
 import re
+import tracemalloc
 
 import docx
 import pytest
 
 from routing.answers.word_files import as_docx
-from routing.markdown.rendering import to_html, unverified_urls
+from routing.markdown.rendering import render
 from tests.routing.views.reading import Page
 
 SOURCE = "https://source.example/prices"
+
+
+def to_html(text, cited, known):
+    return render(text).html(cited, known)
+
+
+def unverified_urls(text, known):
+    return render(text).unverified_urls(known)
 
 
 def rendered(text):
@@ -102,3 +111,31 @@ def test_no_text_vanishes(text):
     words = re.findall(r"w\d+w", text)
     assert re.findall(r"w\d+w", rendered(text).text) == words
     assert re.findall(r"w\d+w", "".join(in_word(text).element.xpath("//w:t/text()"))) == words
+
+
+@pytest.mark.parametrize("margin", ["", "> "])
+def test_a_long_table_stays_one_table(margin):
+    lines = ["|n|", "|-|", *(f"|{number}|" for number in range(250))]
+    page = rendered("\n".join(margin + line for line in lines))
+    tags = [tag for tag, _ in page.elements]
+    assert (tags.count("table"), tags.count("tbody"), tags.count("td")) == (1, 1, 250)
+
+
+def test_a_table_takes_memory_in_proportion_to_its_text():
+    text = "|a" * 10 + "|\n" + "|-" * 10 + "|\n" + ("|1" * 10 + "|\n") * 500
+    tracemalloc.start()
+    render(text)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 50 * len(text)
+
+
+def test_a_wide_header_does_not_multiply_short_rows():
+    text = "|a" * 200 + "|\n" + "|-" * 200 + "|\n" + "x|\n" * 200
+    assert len(render(text).markup) < 50 * len(text)
+
+
+@pytest.mark.parametrize("slot", ['<span class="citation">1</span>', '<span class="link">http:x</span>'])
+def test_no_text_poses_as_a_citation_or_a_link(slot):
+    page = rendered(f"{slot} `{slot}` [x]({SOURCE} '{slot}')")
+    assert (page.text, page.attribute("title")) == (f"{slot} {slot} x", [slot])
