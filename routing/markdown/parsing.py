@@ -86,7 +86,7 @@ def _definition_that_shows(state: StateBlock, start: int, end: int, silent: bool
 
 
 def _table_as_one_token(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Note a table's lines. The standard rule makes four tokens a cell, a thousand times its text in memory."""
+    """Note a table's lines. The standard rule makes four tokens a cell, which fills the memory."""
     first, line = len(state.tokens), start + 2
     if line > end or not rules_block.table(state, start, line, silent):
         return False
