@@ -10,7 +10,6 @@ LISTENERS = (
     "ceilings.setting",
     "ceilings.waiters",
     "reconciliation.posting",
-    "ledger.rollup",
     "metering.sending",
 )
 

@@ -50,7 +50,8 @@ SUBMISSIONS = Lock(4, "submissions")  # Makes one run of a request that is sent 
 DOCUMENTS = Lock(3, "documents")  # Collections, versions, and who may read them and the runs that did.
 CLAIMS = Lock(2, "claims")  # Keeps the count of tasks in flight exact.
 RUN = Lock(1, "run")  # `RUN.of(id)`: one run with its tasks, budget and table. One to a transaction.
-MONEY = Lock(0, "money")  # Holds, waiters, the ledger, ceilings, alerts and the health of providers.
+MONEY = Lock(0, "money")  # Holds, waiters, the ledger, ceilings and the health of providers.
+SUMS = Lock(-1, "sums")  # The ledger's sums, and alerts.
 
 
 @contextmanager

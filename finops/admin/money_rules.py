@@ -1,9 +1,11 @@
 from django import forms
 from django.contrib import admin
+from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from catalog.common.locks import MONEY
 from finops.admin.base import BaseAdmin, SingleRow
+from finops.ledger.catching_up import caught_up
 from finops.models import MoneyRules
 
 
@@ -49,3 +51,7 @@ class MoneyRulesAdmin(SingleRow, BaseAdmin):
             },
         ),
     )
+
+    def save_model(self, request: HttpRequest, obj: MoneyRules, form: MoneyRulesForm, change: bool) -> None:
+        with caught_up():
+            super().save_model(request, obj, form, change)

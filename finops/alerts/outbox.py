@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from catalog.common.leases import Lease
-from catalog.common.locks import MONEY, release_connection, require
+from catalog.common.locks import SUMS, locked, release_connection
 from finops.alerts import transports
 from finops.alerts.destinations import Destination, destinations
 from finops.mail import NotDelivered
@@ -33,9 +33,9 @@ class SendingLease(Lease):
 
 
 def post(alert: Alert) -> Alert:
-    require(MONEY)
-    alert.save()
-    Delivery.objects.bulk_create(_delivery(alert, destination) for destination in destinations())
+    with locked(SUMS):
+        alert.save()
+        Delivery.objects.bulk_create(_delivery(alert, destination) for destination in destinations())
     return alert
 
 

@@ -47,7 +47,7 @@ class Rounds:
 
 
 def _send_alerts() -> None:
-    triggers.review_ceilings()
+    triggers.review_ceilings()  # It also keeps the sums up with the entries.
     outbox.send_due()
 
 

@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.urls import reverse
 
 from finops.ledger import months
+from finops.ledger.catching_up import values_of
 from finops.ledger.scopes import NARROW, is_lifelong, is_monthly, job_scope, key_scope, person_scope
 from finops.models import Member
 from finops.models.keys import ApiKey
@@ -32,7 +33,7 @@ def entries_url(scope: str, day: date) -> str:
 def entries_under(scope: str) -> Q:
     """Match the entries of a key's, a person's or a job's scope, on any day."""
     if is_lifelong(scope):
-        codes = TaggedSum.objects.exclude(job_code="").values_list("job_code", flat=True).distinct()
+        codes = values_of("job_code", TaggedSum.objects.all())
         return Q(job_code__in=[code for code in codes if job_scope(code) == scope])
     people = Member.objects.values_list("pk", flat=True)
     condition = Q(person__in=[pk for pk in people if person_scope(pk) == scope])

@@ -8,9 +8,9 @@ from django.utils.translation import gettext as _
 
 from catalog.common.amounts import show_usd
 from catalog.common.errors import BadInput
-from catalog.common.locks import MONEY, locked
 from finops.identity.actors import Actor
 from finops.ledger import events
+from finops.ledger.catching_up import caught_up
 from finops.ledger.scopes import is_lifelong, person_scope, shown
 from finops.models import Ceiling, Member
 from finops.models.ceilings import CeilingChange
@@ -20,7 +20,7 @@ PERMANENT_SCOPES = ("run", "day")
 
 def set_ceiling(scope: str, amount: Decimal, author: str = "", job_code: str = "") -> Ceiling:
     """Add or change a ceiling, and record who did: by default, whoever is at the terminal."""
-    with locked(MONEY):
+    with caught_up():
         old = Ceiling.objects.filter(scope=scope).values_list("amount", flat=True).first()
         new = {"amount": amount, "job_code": " ".join(job_code.split()) if is_lifelong(scope) else ""}
         ceiling = Ceiling.objects.update_or_create({"amount": amount}, new, scope=scope)[0]
@@ -39,7 +39,7 @@ def removable_ceiling(scope: str) -> Ceiling:
 
 
 def remove_ceiling(scope: str, author: str = "") -> None:
-    with locked(MONEY):
+    with caught_up():
         ceiling = removable_ceiling(scope)
         _note_change(ceiling.scope, ceiling.amount, None, author)
         ceiling.delete()
@@ -48,7 +48,9 @@ def remove_ceiling(scope: str, author: str = "") -> None:
 @receiver(pre_delete, sender=Member)
 def _remove_own_ceilings(instance: Member, **_: object) -> None:
     scope = person_scope(instance.pk)
-    Ceiling.objects.filter(scope__in=[scope, f"{scope}:month"]).delete()
+    if (own := Ceiling.objects.filter(scope__in=[scope, f"{scope}:month"])).exists():
+        with caught_up():
+            own.delete()
 
 
 def _note_change(scope: str, old: Decimal | None, new: Decimal | None, author: str) -> None:

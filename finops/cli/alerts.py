@@ -15,6 +15,7 @@ from finops.alerts import destinations, outbox, readers, triggers
 from finops.alerts.wording import text_of
 from finops.identity.actors import Actor
 from finops.ledger import days
+from finops.ledger.catching_up import catch_up, reading
 from finops.models.alerts import Alert, Delivery
 
 SHOWN = 20
@@ -25,7 +26,8 @@ alerts = typer.Typer(help="Alerts and where they go.", no_args_is_help=True)
 @alerts.command("list")
 def list_alerts() -> None:
     """Show the latest alerts and their deliveries."""
-    latest, zone = Alert.objects.prefetch_related("deliveries")[:SHOWN], days.zone()
+    with reading():
+        latest, zone = Alert.objects.prefetch_related("deliveries")[:SHOWN], days.zone()
     if not latest:
         echo("No alert has fired.")
         return
@@ -83,6 +85,7 @@ def sending_alerts_afterwards() -> Iterator[None]:
         yield
     finally:
         try:
+            catch_up()
             for alert in Alert.objects.filter(raised_at__gte=started).exclude(kind=Alert.Kind.TEST).reverse():
                 echo(f"Alert: {text_of(alert).title}.", aside=True)
             if outbox.send_before_exit()[False]:

@@ -5,10 +5,10 @@ from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
 from catalog.common.errors import BadInput, Problem
-from catalog.common.locks import MONEY, locked
 from finops.identity.actors import Actor
 from finops.ledger import rollup
 from finops.ledger.booking import late_for
+from finops.ledger.catching_up import caught_up
 from finops.models import Entry
 from finops.models.statements import Closing
 
@@ -26,7 +26,7 @@ def check_voidable(closing: Closing, reason: str) -> None:
 
 
 def void(actor: Actor, closing: Closing, reason: str) -> None:
-    with locked(MONEY):
+    with caught_up():
         check_voidable(closing, reason)
         with rollup.rebooking(Entry.objects.filter(late_for(closing))):
             closing.voided_at, closing.voided_by, closing.void_reason = timezone.now(), actor.name, reason

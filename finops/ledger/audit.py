@@ -1,21 +1,20 @@
 """Proof that the running totals, the dashboards' sums and the open holds agree with the entries."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import Sum
 from django.utils.translation import gettext as _
 
 from catalog.common.locks import MONEY, locked
 from catalog.common.money import ZERO, plain
 from finops.ledger import append_only, rollup
 from finops.ledger.booking import booked_on_in_sql
+from finops.ledger.catching_up import catch_up, caught_up, unsummed
 from finops.ledger.journal import close_lapsed_holds, newest_entry
 from finops.ledger.scopes import Payer
 from finops.models import Entry, Hold, Total
-from finops.models.rollups import RunSum
+from finops.models.rollups import RunSum, SummedTotal
 
 Sums = dict[tuple[Any, ...], tuple[Any, ...]]
 
@@ -24,11 +23,13 @@ FAULTS_NAMED = 20
 
 def find_faults() -> list[str]:
     # Paid calls wait for the lock, so only the sums that change during this long read are read under it.
-    since = Entry.objects.filter(id__gt=newest_entry())
+    catch_up()
+    since = unsummed()
     kept = {table: _by_key(table, table.objects.values().iterator()) for table in rollup.TABLES}
     # Entries never change, so the long scans can follow the lock and stop at the same row.
-    with locked(MONEY):
+    with caught_up():
         close_lapsed_holds()
+        catch_up()
         last_entry = newest_entry()
         totals = dict(Total.objects.values_list("key", "spent"))
         # A correction can move the sums of its whole call.
@@ -36,10 +37,12 @@ def find_faults() -> list[str]:
         for table in rollup.BY_DAY:
             kept[table] |= _by_key(table, table.objects.filter(day__in=days).values())
         kept[RunSum] |= _by_key(RunSum, RunSum.objects.filter(run__in=since.values("run")).values())
+        keys = {key for entry in since for key in Payer.of(entry).totals(entry.day).values()}
+        kept[SummedTotal] |= _by_key(SummedTotal, SummedTotal.objects.filter(key__in=keys).values())
         settled = Hold.objects.filter(call__in=Entry.objects.values("call"))
         faults = [_("Call %(call)s is both held and entered.") % {"call": hold.call} for hold in settled]
 
-    wrong = list(_wrong_totals(totals, _totals_from_entries(last_entry)))
+    wrong = list(_wrong_totals(totals, rollup.totals_from_entries(last_entry)))
     for table, sums in kept.items():
         wrong += _wrong_sums(table, sums, _by_key(table, rollup.from_entries(table, last_entry)))
     if wrong:
@@ -50,23 +53,13 @@ def find_faults() -> list[str]:
     return faults + [unguarded % {"name": name} for name in sorted(append_only.missing_triggers())]
 
 
-def rebuild_sums() -> None:
+def rebuild_sums(*, with_alerts: bool = True) -> None:
     """Recompute the running totals and the dashboards' sums. Paid calls wait meanwhile."""
-    with locked(MONEY):
-        last_entry = newest_entry()
+    with caught_up() if with_alerts else locked(MONEY):
+        rollup.rebuild(newest_entry())
         Total.objects.all().delete()
-        totals = _totals_from_entries(last_entry).items()
+        totals = SummedTotal.objects.values_list("key", "spent")
         Total.objects.bulk_create((Total(key, spent) for key, spent in totals), batch_size=rollup.BATCH)
-        rollup.rebuild(last_entry)
-
-
-def _totals_from_entries(last_entry: int) -> dict[str, Decimal]:
-    sums: defaultdict[str, Decimal] = defaultdict(Decimal)
-    groups = Entry.objects.filter(id__lte=last_entry).values_list(*Payer._fields, "day")
-    for *payer, day, amount in groups.annotate(sum=Sum("amount")).iterator():
-        for key in Payer(*payer).totals(day).values():
-            sums[key] += amount
-    return sums
 
 
 def _wrong_totals(totals: dict[str, Decimal], sums: dict[str, Decimal]) -> Iterator[str]:

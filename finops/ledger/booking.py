@@ -31,15 +31,15 @@ def booked_on(entry: Entry) -> date:
 
 
 def booked_on_in_sql() -> Case:
-    """`booked_on` as an annotation. `geo ledger check` compares the two."""
+    """`booked_on` as an annotation."""
     moves = (When(late_for(each), then=Value(following(each.month))) for each in Closing.in_force.all())
     return Case(*moves, default=F("day"), output_field=DateField())
 
 
 def last_entry_known_in_sql(newest: int) -> Case:
-    """Annotate each entry with the last entry of the closing that took it, or else `newest`."""
+    """Annotate each entry with the last entry of the closing that took it, but at most `newest`."""
     taken = (
-        When(day__lt=following(each.month), id__lte=each.last_entry, then=Value(each.last_entry))
+        When(day__lt=following(each.month), id__lte=each.last_entry, then=min(each.last_entry, newest))
         for each in Closing.in_force.reverse()
     )
     return Case(*taken, default=Value(newest), output_field=BigIntegerField())

@@ -1,11 +1,9 @@
 """How a call ended, as far as is known now, or was known when the entry's month was closed.
 
-Its corrections share its ending; an adjustment has none. The rule is in Python for an entry as it is
-written, and in SQL for the whole ledger. `geo ledger check` holds one against the other.
+Its corrections share its ending; an adjustment has none.
 """
 
 import sys
-from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, TextChoices, Value, When
@@ -28,18 +26,6 @@ BY_OUTCOME = {"ok": Ending.OK.value, "reused": Ending.OK.value, "truncated": End
 CONFIRMED = ("billed", "computed")
 # The outcome of a call whose worker vanished. It stands only until a late bill tells the real one.
 LOST = "lost"
-
-
-def ending_of(entry: Entry, whole_call: Sequence[Entry]) -> str:
-    """How an entry's call ended, given all the entries of that call, oldest first."""
-    if entry.basis in CONFIRMED:
-        outcome = entry.outcome
-    elif entry.basis == "unconfirmed" and not any(each.corrects_id == entry.pk for each in whole_call):
-        return Ending.UNCONFIRMED.value
-    else:
-        outcomes = (each.outcome for each in whole_call if each.outcome)
-        outcome = min(outcomes, key=LOST.__eq__, default="")
-    return BY_OUTCOME.get(outcome, Ending.FAILED.value)
 
 
 def with_endings(entries: QuerySet[Entry], last_entry: int = sys.maxsize) -> QuerySet[Any]:

@@ -28,7 +28,6 @@ def append(entry: Entry) -> Entry:
         'ON CONFLICT ("key") DO UPDATE SET spent = finops_total.spent + excluded.spent',
         [value for key in keys for value in (key, to_ticks(entry.amount))],
     )
-    events.entry_appended.send(Entry, entry=entry)
     return entry
 
 
@@ -41,7 +40,9 @@ def correct(entry: Entry, true_amount: Decimal, reason: str, **details: Any) -> 
     """Add the row that brings a call's entries to their true sum. It belongs to the call's day."""
     facts = {**entry.call_facts(), **details}
     difference, original = true_amount - cost_of_call(entry), entry.corrects or entry
-    return append(Entry(**facts, amount=difference, basis="correction", corrects=original, reason=reason))
+    added = append(Entry(**facts, amount=difference, basis="correction", corrects=original, reason=reason))
+    events.entry_corrected.send(Entry, entry=added)
+    return added
 
 
 def lapsed_holds() -> QuerySet[Hold]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.db import migrations
 
-from finops.ledger.endings import ending_of
+from finops.ledger.endings import BY_OUTCOME, CONFIRMED, LOST, Ending
 
 DIMENSIONS = ("provider", "model", "task_type", "tenant", "user", "purpose")
 LABELS = (*DIMENSIONS, "job_code", "end_user")
@@ -17,6 +17,18 @@ USAGE = (
     *("input_tokens", "cache_read_tokens", "cache_write_short_tokens", "cache_write_long_tokens"),
     *("output_tokens", "searches"),
 )
+
+
+def ending_of(entry: Any, whole_call: list[Any]) -> str:
+    """How an entry's call ended, given all the entries of that call, oldest first."""
+    if entry.basis in CONFIRMED:
+        outcome = entry.outcome
+    elif entry.basis == "unconfirmed" and not any(each.corrects_id == entry.pk for each in whole_call):
+        return Ending.UNCONFIRMED.value
+    else:
+        outcomes = (each.outcome for each in whole_call if each.outcome)
+        outcome = min(outcomes, key=LOST.__eq__, default="")
+    return BY_OUTCOME.get(outcome, Ending.FAILED.value)
 
 
 def book_late_entries(apps: Any, schema_editor: Any) -> None:

@@ -1,4 +1,4 @@
-"""Sums of the ledger, kept as entries are written, so that no dashboard scans it."""
+"""Sums of the ledger, so that no dashboard scans it. Read them through `finops.ledger.catching_up`."""
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -99,3 +99,20 @@ class RunSum(models.Model):
     class Meta:
         # Read from the top until enough runs match, without a visit to the table for those that do not.
         indexes = [models.Index(fields=["-amount", "day", "tenant", "user"], name="dearest_runs")]
+
+
+class SummedTotal(models.Model):
+    """A `Total` as it stood at the mark, from which an alert finds the entry that crossed its threshold."""
+
+    KEY = ("key",)
+    LABELS = ()
+    SUMS = ("spent",)
+
+    key = models.TextField(primary_key=True)
+    spent = MoneyField()
+
+
+class SumMark(models.Model):
+    """One row: the last entry that is in the sums and was checked for alerts. Without it, none is."""
+
+    last_entry = models.BigIntegerField()

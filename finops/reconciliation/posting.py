@@ -133,7 +133,7 @@ def _record_days(reconciliation: Reconciliation, proven: Iterable[Day]) -> None:
     )
 
 
-@receiver(events.entry_appended)
+@receiver(events.entry_corrected)
 def offset_settlement(entry: Entry, **_signal: Any) -> None:
     """Offset the settling of a call on a reconciled day, whose bill already had its true cost."""
     if not entry.amount or entry.corrects is None or entry.corrects.basis != Entry.Basis.UNCONFIRMED:

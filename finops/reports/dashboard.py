@@ -10,6 +10,7 @@ from urllib.parse import quote_plus
 
 from django.utils.translation import gettext as _
 
+from finops.ledger.catching_up import current
 from finops.ledger.endings import Ending
 from finops.models import Entry
 from finops.models.rollups import TAGS, DailySum, RunSum
@@ -136,7 +137,7 @@ class Dashboard:
         """Whole runs, each with its ledger address. A run has no one provider, model, type or purpose."""
         filters = {name: value for name, value in self.selection.filters.items() if name in RunSum.LABELS}
         wanted = Selection(self.selection.first_day, self.selection.last_day, filters)
-        runs = RunSum.objects.filter(wanted.condition).order_by("-amount")[:RUNS_LISTED]
+        runs = current(RunSum).filter(wanted.condition).order_by("-amount")[:RUNS_LISTED]
         return [(run, Selection().where(run=run.run).ledger_url) for run in runs]
 
     @property

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from django.db.models import Q, QuerySet, Sum
 
 from catalog.common.money import ZERO
+from finops.ledger.catching_up import current
 from finops.models.rollups import TAGS, DailySum, TaggedSum
 from finops.reports.selection import Selection, matching
 
@@ -38,7 +39,7 @@ def summed(selection: Selection, by: Iterable[str], also: Iterable[str] = ()) ->
     keys, columns = list(by), ["amount", "calls", *also]
     plain = replace(selection, filters={k: v for k, v in selection.filters.items() if k not in TAGS})
     tags = Q(*(matching(k, v) for k, v in selection.filters.items() if k in TAGS))
-    tagged = TaggedSum.objects.filter(plain.condition)
+    tagged = current(TaggedSum).filter(plain.condition)
     if not all(selection.takes(tag, "") for tag in TAGS):
         return _without_zeros(_sums(tagged.filter(tags), keys, columns), keys, columns)
     # Entries with no tag have no sums of their own, so the unwanted are taken from the whole.
@@ -51,7 +52,7 @@ def summed(selection: Selection, by: Iterable[str], also: Iterable[str] = ()) ->
 
 def dearest(selection: Selection, tag: str, count: int) -> list[Row]:
     """A tag's values that cost most, each with its `amount` and `calls`. The blank is not among them."""
-    sums = TaggedSum.objects.filter(selection.condition).exclude(**{tag: ""}).values_list(tag)
+    sums = current(TaggedSum).filter(selection.condition).exclude(**{tag: ""}).values_list(tag)
     rows = sums.annotate(usd=Sum("amount"), count=Sum("calls")).order_by("-usd", tag)[:count]
     return [{tag: value, "amount": amount, "calls": calls} for value, amount, calls in rows]
 

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from catalog.common.text import storable
 from catalog.models import LanguageModel, Provider
 from finops.ledger.booking import booked_between
+from finops.ledger.catching_up import values_of
 from finops.ledger.days import today
 from finops.ledger.endings import Ending
 from finops.models import Entry, Member, Tenant
@@ -122,6 +123,5 @@ def _known(column: str) -> Iterable[str]:
         case "user":
             return Member.objects.values_list("username", flat=True)
         case "task_type":
-            recent = DailySum.objects.filter(day__gte=today() - RECENT).exclude(task_type="")
-            return sorted(recent.values_list("task_type", flat=True).distinct())
+            return sorted(values_of("task_type", DailySum.objects.filter(day__gte=today() - RECENT)))
     return LABELS[column]

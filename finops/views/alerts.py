@@ -18,6 +18,7 @@ from catalog.common.locks import PEOPLE, locked_if_posted
 from finops.alerts import destinations, outbox, readers, triggers
 from finops.alerts.wording import ledger_url, text_of
 from finops.identity.access import ActorRequest, role_required
+from finops.ledger.catching_up import reading
 from finops.models import MoneyRules
 from finops.models.alerts import Alert, Delivery
 
@@ -50,12 +51,14 @@ def alerts(request: Any) -> HttpResponse:
     shown, only_undelivered = Alert.objects.prefetch_related("deliveries"), "undelivered" in request.GET
     if only_undelivered:
         shown = shown.filter(pk__in=outbox.pending().values("alert"))
-    page = Paginator(shown, PER_PAGE).get_page(request.GET.get("page"))
+    with reading() as is_whole:
+        page = Paginator(shown, PER_PAGE).get_page(request.GET.get("page"))
     last_seen = readers.last_seen(request.user)
     if page and page[0].pk > last_seen and not only_undelivered:
         readers.mark_seen(request.user, page[0])
     context = {
         "page": page,
+        "is_behind": not is_whole,
         "rows": [(alert, text_of(alert), ledger_url(alert)) for alert in page],
         "last_seen": last_seen,
         "only_undelivered": only_undelivered,

@@ -17,6 +17,7 @@ from finops import exports
 from finops.ceilings.spending import overview
 from finops.identity.access import ActorRequest, role_required
 from finops.ledger import days
+from finops.ledger.catching_up import reading
 from finops.models import Entry, Role
 from finops.models.rollups import FILTERS
 from finops.models.statements import Closing
@@ -31,15 +32,14 @@ A_YEAR = 365 * 24 * 3600
 @require_safe
 @role_required(Role.FINANCE, Role.OPERATOR)
 def dashboard(request: ActorRequest) -> HttpResponse:
-    form = DashboardForm(request.GET)
-    context: dict[str, Any] = _results(form) if form.is_valid() else {"complaint": form.complaint}
-    context["ceilings"] = overview()
-    if request.headers.get("HX-Target") == "results":
-        return render(request, "finops/dashboard/results.html", context)
-    context |= {"form": form.to_show(), "plotly_version": _plotly_version()}
-    return render(
-        request, "finops/dashboard/page.html", context, status=400 if "complaint" in context else 200
-    )
+    with reading() as is_whole:
+        form = DashboardForm(request.GET)
+        context: dict[str, Any] = _results(form) if form.is_valid() else {"complaint": form.complaint}
+        context |= {"ceilings": overview(), "is_behind": not is_whole}
+        if request.headers.get("HX-Target") == "results":
+            return render(request, "finops/dashboard/results.html", context)
+        context |= {"form": form.to_show(), "plotly_version": _plotly_version()}
+        return render(request, "finops/dashboard/page.html", context, status=200 if form.is_valid() else 400)
 
 
 @require_safe

@@ -92,7 +92,7 @@ class SampleLedger:
                     Entry.objects.bulk_create(
                         self._correction(e) for e in entries if e.basis == "unconfirmed"
                     )
-        audit.rebuild_sums()
+        audit.rebuild_sums(with_alerts=False)
 
     def _run(self, day: date) -> Iterator[Entry]:
         chance = self.chance

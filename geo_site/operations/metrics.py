@@ -15,6 +15,7 @@ from prometheus_client.registry import Collector
 
 from catalog import health
 from finops.ceilings.spending import spending_under
+from finops.ledger.catching_up import reading
 from finops.ledger.days import today
 from finops.ledger.scopes import shown
 from finops.models import Ceiling, Entry, Hold, Waiter
@@ -35,7 +36,8 @@ def metrics(request: HttpRequest) -> HttpResponse:
         raise Http404
     if not constant_time_compare(request.headers.get("Authorization", ""), f"Bearer {token}"):
         return HttpResponse("Send GEO_METRICS_TOKEN as a bearer token.", "text/plain", 401)
-    return HttpResponse(generate_latest(_Database()), CONTENT_TYPE_LATEST)
+    with reading():
+        return HttpResponse(generate_latest(_Database()), CONTENT_TYPE_LATEST)
 
 
 class _Database(Collector):

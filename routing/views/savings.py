@@ -5,6 +5,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from finops.identity.access import ActorRequest, role_required
+from finops.ledger.catching_up import reading
 from finops.models import Role
 from finops.reports.forms import DashboardForm
 from finops.reports.savings import Savings
@@ -15,10 +16,11 @@ from routing.savings.suggestions import suggestions_for
 @role_required(Role.FINANCE, Role.OPERATOR)
 def savings(request: ActorRequest) -> HttpResponse:
     form = DashboardForm(request.GET)
-    context: dict[str, Any] = {"complaint": form.complaint}
-    if form.is_valid():
-        context["report"] = Savings.of(form.selection)
-        context["suggestions"] = suggestions_for(request.actor, form.selection)
+    with reading() as is_whole:
+        context: dict[str, Any] = {"complaint": form.complaint, "is_behind": not is_whole}
+        if form.is_valid():
+            context["report"] = Savings.of(form.selection)
+            context["suggestions"] = suggestions_for(request.actor, form.selection)
     if request.headers.get("HX-Target") == "results":
         return render(request, "finops/savings/results.html", context)
     status = 200 if form.is_valid() else 400

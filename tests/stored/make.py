@@ -25,6 +25,7 @@ from finops.closing import statements
 from finops.identity import keys, people
 from finops.identity.actors import Actor
 from finops.ledger import corrections
+from finops.ledger.catching_up import catch_up
 from finops.models import Entry, Role, Tenant
 from finops.models.alerts import Alert
 from finops.models.reconciliations import Reconciliation
@@ -253,6 +254,7 @@ def keep_the_books(ana, command, day, folder):
     terms = statements.Terms({"acme": Decimal(15)}, "BRL", Decimal("5.4321"))
     statements.close(actor, statements.preview(day.replace(day=1), terms, despite_open_items=True))
     command("alerts", "test")
+    catch_up()
     readers.mark_seen(ana, Alert.objects.first())
     statement = Statement.objects.get(tenant="acme")
     return {

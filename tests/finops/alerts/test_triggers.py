@@ -6,7 +6,6 @@ from decimal import Decimal
 import pytest
 import time_machine
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from catalog.common.locks import MONEY, locked
@@ -14,6 +13,7 @@ from finops.alerts import outbox, triggers
 from finops.alerts.wording import message_of
 from finops.ceilings.setting import set_ceiling
 from finops.ledger import audit, events, journal
+from finops.ledger.catching_up import catch_up
 from finops.ledger.days import today, zone
 from finops.metering.holds import OverCeiling
 from finops.models import Entry, MoneyRules, Tenant
@@ -26,12 +26,14 @@ SCOPES = ["day", "month", "provider:openai", "tenant:default", "tenant:default:m
 
 
 def fired():
+    catch_up()
     return [(alert.subject, alert.percent or alert.kind) for alert in Alert.objects.reverse()]
 
 
 def correct(entry, amount):
     with locked(MONEY):
         journal.correct(entry, Decimal(amount), "The invoice")
+    catch_up()
 
 
 @pytest.mark.parametrize("scope", SCOPES)
@@ -180,10 +182,3 @@ def test_a_fault_in_an_alert_loses_neither_the_entry_nor_the_alert(database, mon
     assert "could not be stored" in caplog.text
     triggers.review_ceilings()
     assert fired() == [("provider:openai", 80)]
-
-
-def test_an_ordinary_entry_costs_one_query(database):
-    entry = spend("1")
-    with locked(MONEY), CaptureQueriesContext(connection) as queries:
-        triggers._after_entry(entry=entry)
-    assert len([query for query in queries if "SAVEPOINT" not in query["sql"]]) == 1

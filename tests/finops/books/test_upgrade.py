@@ -4,6 +4,7 @@ from importlib import import_module
 from django.apps import apps
 
 from finops.ledger import audit
+from finops.ledger.catching_up import catch_up
 from finops.models import Entry
 from finops.models.reconciliations import Adjustment, PostTo
 from finops.models.statements import Closing
@@ -19,6 +20,7 @@ def test_entries_from_before_the_upgrade_are_booked_and_linked_as_new_ones_are(d
         post(FINANCE, reconcile(f"day,cost\n2025-10-02,{amount}").reconciliation, PostTo.TENANTS)
     correct(first, "7")
     spend("2025-10-03", "1", output_tokens=9)
+    catch_up()
     links = set(Adjustment.objects.values_list())
     Adjustment.objects.all().delete()
     for month, last_entry in ((10, first.pk), (11, Entry.objects.latest("id").pk - 1)):

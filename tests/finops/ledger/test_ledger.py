@@ -8,9 +8,10 @@ from django.db import DatabaseError, connection
 from django.db.models import F
 
 from finops.ledger import append_only, audit
+from finops.ledger.catching_up import catch_up
 from finops.metering.holds import Labels
 from finops.models import Entry, Total
-from finops.models.rollups import DailySum, RunSum
+from finops.models.rollups import DailySum, RunSum, SummedTotal
 from tests.finops.reports.books import correct, enter
 from tests.support.calls import metered_call, order
 
@@ -58,8 +59,8 @@ def test_check_finds_a_missing_trigger_and_a_migration_restores_it(entry):
 
 
 def test_check_is_not_misled_by_an_entry_written_while_it_reads(database, monkeypatch):
-    unconfirmed, lock = enter(1, run="a-run", basis="unconfirmed"), audit.locked
-    monkeypatch.setattr(audit, "locked", lambda money: correct(unconfirmed, 2) and lock(money))
+    unconfirmed, lock = enter(1, run="a-run", basis="unconfirmed"), audit.caught_up
+    monkeypatch.setattr(audit, "caught_up", lambda: correct(unconfirmed, 2) and lock())
     assert audit.find_faults() == []
     assert Entry.objects.count() == 2
 
@@ -79,11 +80,13 @@ def test_the_export_is_exact_and_holds_no_formula(entry, geo):
         lambda: DailySum.objects.update(ending="cut"),
         lambda: RunSum.objects.update(tenant="another"),
         lambda: RunSum.objects.all().delete(),
+        lambda: SummedTotal.objects.update(spent=1),
         lambda: Total.objects.all().delete(),
     ],
 )
 def test_check_finds_a_wrong_sum_and_rebuild_mends_it(geo, damage):
     enter("0.5", run="a-run")
+    catch_up()
     damage()
     result = geo("ledger", "check")
     assert (result.status, "geo ledger rebuild" in result.err) == (1, True)

@@ -11,6 +11,7 @@ from django.test import Client
 
 from finops.identity import keys
 from finops.ledger import audit, days
+from finops.ledger.catching_up import catch_up
 from finops.models import Entry, Tenant
 from finops.models.rollups import DailySum, TaggedSum
 from finops.models.statements import Closing
@@ -88,6 +89,7 @@ def test_the_upgrade_sums_earlier_job_codes_as_new_ones_are(database):
     Closing.objects.create(month=date(2025, 10, 1), last_entry=Entry.objects.latest("id").pk)
     correct(first, 7)
     correct(enter(4, basis="unconfirmed", job_code="K"), 1)
+    catch_up()
     TaggedSum.objects.all().delete()
     assert audit.find_faults()
     import_module("finops.migrations.0003_late_entries_adjustments_and_job_codes").sum_job_codes(apps, None)
