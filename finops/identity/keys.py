@@ -3,8 +3,10 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import date
+from functools import lru_cache
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.utils import timezone
@@ -22,12 +24,17 @@ from finops.models.keys import CALLS_A_MINUTE, ApiKey, Scope, has_passed
 PREFIX_LENGTH = 12
 # Read on every request, so that a revocation binds at once.
 LIVE_KEY = """
-    SELECT k.prefix, k.name, k.scopes, k.calls_a_minute, k.allowed_models, k.expires_on, k.is_suspended,
-        k.reuses_answers, t.name, t.keep_calls_days, g.readergroup_id
-    FROM finops_apikey k
-    JOIN finops_tenant t ON t.id = k.tenant_id
+    finops_apikey k JOIN finops_tenant t ON t.id = k.tenant_id AND k.digest = %s AND k.revoked_at IS NULL
+    CROSS JOIN finops_moneyrules r
+"""
+COLUMNS = """
+    k.prefix, k.name, k.scopes, k.allowed_models, k.reuses_answers, t.name, t.keep_calls_days,
+    k.is_suspended, k.expires_on, r.time_zone, k.calls_a_minute, k.rate_clear_at
+"""
+COLUMN_COUNT = COLUMNS.count(",") + 1
+WITH_GROUPS = f"""
+    SELECT {COLUMNS}, g.readergroup_id FROM {LIVE_KEY}
     LEFT JOIN finops_apikey_reader_groups g ON g.apikey_id = k.id
-    WHERE k.digest = %s AND k.revoked_at IS NULL
 """
 
 
@@ -117,31 +124,56 @@ def revoke(prefix: str) -> ApiKey:
 
 def authenticate(authorization_header: str | None, scope: str | None) -> Actor:
     """Check a request's key, rate and any scope, and return an analyst of the key's tenant."""
+    rows = rows_of(WITH_GROUPS, authorization_header)
+    return admitted(rows[0][:-1], scope, frozenset(row[-1] for row in rows if row[-1] is not None))
+
+
+def rows_of(statement: str, authorization_header: str | None, values: Sequence[Any] = ()) -> list[Any]:
+    """Run a statement on `LIVE_KEY` for a request's key. `values` are those that come before its own."""
     scheme, _space, secret = (authorization_header or "").strip().partition(" ")
     if scheme.lower() != "bearer":
         raise Unauthenticated(_("Send an API key in the header “Authorization: Bearer KEY”."))
-    rows = sql.rows(LIVE_KEY, [_digest(secret.strip())])
-    if not rows:
+    if not (rows := sql.rows(statement, [*values, _digest(secret.strip())])):
         raise Unauthenticated(_("This API key is unknown or has been revoked."))
-    prefix, name, scopes, rate, models, last_day, is_suspended, reuses, tenant, days, _group = rows[0]
-    groups = frozenset(row[-1] for row in rows if row[-1] is not None)
-    actor = Actor.of_key(name, prefix, tenant, groups, frozenset(json.loads(models)), bool(reuses), days > 0)
+    return rows
+
+
+def admitted(row: Sequence[Any], scope: str | None, groups: frozenset[int] = frozenset()) -> Actor:
+    """The actor of a row of `COLUMNS`, once its last day, its rate and any scope are checked."""
+    actor, scopes = _holder(groups, *row[:7])
     try:
-        _admit(prefix, rate, last_day, is_suspended)
+        _admit(row[0], *row[7:])
         if scope is not None:
-            require_scope(json.loads(scopes), scope)
+            require_scope(scopes, scope)
     except KeyProblem as problem:
         problem.actor = actor
         raise
     return actor
 
 
-def _admit(prefix: str, calls_a_minute: int, last_day: date | None, is_suspended: bool) -> None:
+@lru_cache(maxsize=1024)
+def _holder(
+    groups: frozenset[int],
+    prefix: str,
+    name: str,
+    scopes: str,
+    models: str,
+    reuses_answers: bool,
+    tenant: str,
+    keep_calls_days: int,
+) -> tuple[Actor, frozenset[str]]:
+    terms = frozenset(json.loads(models)), bool(reuses_answers), keep_calls_days > 0
+    return Actor.of_key(name, prefix, tenant, groups, *terms), frozenset(json.loads(scopes))
+
+
+def _admit(
+    prefix: str, is_suspended: bool, last_day: date | None, zone: str, calls_a_minute: int, clear_at: int
+) -> None:
     if is_suspended:
         raise Unauthenticated(_("This API key is suspended, since its owner has lost access to its tenant."))
-    if has_passed(last_day):
+    if has_passed(last_day, zone):
         raise Unauthenticated(_("This API key has expired. Its last day was %(day)s.") % {"day": last_day})
-    if wait := rates.take(prefix, calls_a_minute):
+    if wait := rates.take(prefix, calls_a_minute, clear_at):
         message = _("This key may make %(calls)d calls a minute.") % {"calls": calls_a_minute}
         raise RateLimited(message, wait)
 

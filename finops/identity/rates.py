@@ -6,7 +6,7 @@ than a minute away. So a minute's calls may all come at once.
 
 import math
 import threading
-from collections import Counter, defaultdict
+from collections import Counter
 from time import time_ns
 
 from django.db import transaction
@@ -21,25 +21,40 @@ TAKEN_AHEAD = SECOND // 4
 FURTHEST = 2 * MINUTE
 
 READ = "SELECT rate_clear_at FROM finops_apikey WHERE prefix = %s"
-REPLACE = "UPDATE finops_apikey SET rate_clear_at = %s WHERE prefix = %s AND rate_clear_at = %s"
+_PUT_OFF = "CASE WHEN rate_clear_at BETWEEN %s AND %s THEN rate_clear_at ELSE %s END + %s"
+TAKE = (
+    f"UPDATE finops_apikey SET rate_clear_at = {_PUT_OFF} WHERE prefix = %s AND {_PUT_OFF} <= %s RETURNING id"
+)
 
 _in_hand: Counter[str] = Counter()
-_turns: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+_counting = threading.Lock()
 
 
-def take(prefix: str, calls_a_minute: int) -> int:
-    """Count a call and return 0, or return the seconds until one is allowed."""
+def take(prefix: str, calls_a_minute: int, clear_at: int) -> int:
+    """Count a call and return 0, or return the seconds until one is allowed.
+
+    `clear_at` was read with the key. A refusal needs no more than that, and a call at most one write.
+    """
+    with _counting:
+        if _in_hand[prefix]:
+            _in_hand[prefix] -= 1
+            return 0
     share = MINUTE // calls_a_minute
-    with _turns[prefix]:
-        while not _in_hand[prefix]:
-            ((stored,),), now = sql.rows(READ, [prefix]), time_ns()
-            start = stored if now < stored <= now + FURTHEST else now
-            room = now + MINUTE - start
-            if room < share:
-                return math.ceil((share - room) / SECOND)
-            count = max(1, min(room, TAKEN_AHEAD) // share)
-            with transaction.atomic():
-                is_ours = sql.change(REPLACE, [start + count * share, prefix, stored])
-            _in_hand[prefix] = count if is_ours else 0
-        _in_hand[prefix] -= 1
-        return 0
+    while True:
+        now = time_ns()
+        room = now + MINUTE - (clear_at if now < clear_at <= now + FURTHEST else now)
+        if room < share:
+            return math.ceil((share - room) / SECOND)
+        count = max(1, min(room, TAKEN_AHEAD) // share)
+        if _put_off(prefix, now, count * share):
+            with _counting:
+                _in_hand[prefix] += count - 1
+            return 0
+        ((clear_at,),) = sql.rows(READ, [prefix])
+
+
+def _put_off(prefix: str, now: int, length: int) -> bool:
+    """False if other calls have taken the room meanwhile."""
+    moment = [now, now + FURTHEST, now, length]
+    with transaction.atomic():
+        return bool(sql.rows(TAKE, [*moment, prefix, *moment, now + MINUTE]))

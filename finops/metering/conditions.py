@@ -17,7 +17,6 @@ from finops.models.people import PersonalData
 FRESH_SECONDS = 1
 
 _BARS = "t.barred_providers, t.barred_vendors, t.personal_data, t.needs_zero_retention"
-BARS = f"SELECT {_BARS} FROM finops_tenant t WHERE name = %s"
 # For a statement that has the tenant as `t`, the money rules as `r`, and `KEYRING_JOIN`.
 COLUMNS = f"{{person}}, r.time_zone, r.earlier_zones, {_BARS}, {KEYRING_COLUMNS}"
 _READ = f"""

@@ -59,6 +59,17 @@ def _without_media(block: Turn | Tool) -> dict[str, object]:
     return fields
 
 
+def prompt_bytes(request: Request) -> int:
+    """The size of all its text. Pictures and PDFs are counted apart."""
+    scope = request.search.scope if request.search else None
+    place = scope.city + scope.region + scope.timezone if scope else ""
+    said = request.instructions + request.prefill + place
+    strict = [tool for tool in request.tools if tool.strict]  # Rewritten, one may be twice as long.
+    blocks: list[Turn | Tool] = [*request.turns, *request.tools, *strict]
+    size = len(said.encode(errors="replace")) + _size(list(map(_without_media, blocks)))
+    return size + (most_schema_bytes(request.schema) if request.schema else 0)
+
+
 @dataclass(frozen=True)
 class Shape:
     """What is known of a call before it is made."""
@@ -81,14 +92,8 @@ class Shape:
     def of(cls, request: Request | EmbeddingRequest, *, typical_output: int, lowest_cap: int) -> "Shape":
         if isinstance(request, EmbeddingRequest):
             return cls(_size(request.texts), typical_output=0, cap=0, lowest_cap=0)
-        scope = request.search.scope if request.search else None
-        place = scope.city + scope.region + scope.timezone if scope else ""
-        said = request.instructions + request.prefill + place
-        strict = [tool for tool in request.tools if tool.strict]  # Rewritten, one may be twice as long.
-        blocks: list[Turn | Tool] = [*request.turns, *request.tools, *strict]
-        size = len(said.encode(errors="replace")) + _size([_without_media(block) for block in blocks])
         return cls(
-            prompt_bytes=size + (most_schema_bytes(request.schema) if request.schema else 0),
+            prompt_bytes=prompt_bytes(request),
             typical_output=typical_output,
             cap=request.max_output_tokens,
             lowest_cap=min(lowest_cap, request.max_output_tokens),

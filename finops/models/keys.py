@@ -27,11 +27,11 @@ def every_scope() -> list[str]:
     return Scope.values
 
 
-def has_passed(last_day: date | None) -> bool:
+def has_passed(last_day: date | None, zone: str = "") -> bool:
     """Whether a key's last day is over, in the time zone of the ceilings."""
     if last_day is None:
         return False
-    return last_day < timezone.localdate(timezone=ZoneInfo(MoneyRules.objects.get().time_zone))
+    return last_day < timezone.localdate(timezone=ZoneInfo(zone or MoneyRules.objects.get().time_zone))
 
 
 class ApiKey(models.Model):

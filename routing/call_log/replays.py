@@ -14,13 +14,14 @@ from catalog.common.errors import BadInput
 from finops.identity.actors import Actor
 from finops.metering.holds import Labels
 from routing.call_log.report import CallReport
-from routing.gateway import names
+from routing.gateway import names, snapshots
 from routing.gateway.calling import GatewayCall
-from routing.gateway.choosing import policy_now, route_for
+from routing.gateway.choosing import route_for
 from routing.gateway.conversation import Conversation
 from routing.gateway.errors import Refusal
 from routing.gateway.recording import Record
 from routing.models.calls import LoggedCall, new_request_id
+from routing.policy.versions import current_policy
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def may_replay(actor: Actor, call: CallReport) -> bool:
 
 def offers(call: CallReport) -> list[Offer]:
     """The models that could take the call now, cheapest first."""
-    policy, found = policy_now(), []
+    policy, found = current_policy(), []
     for name in names.names_on_offer(policy, call.row.tenant):
         if name in policy.model_by_alias:
             with suppress(BadInput):
@@ -49,7 +50,7 @@ def offers(call: CallReport) -> list[Offer]:
 
 def offer(call: CallReport, model: str) -> Offer:
     try:
-        options = route_for(_asking(call, model), policy_now()).options
+        options = route_for(_asking(call, model), snapshots.read(call.row.tenant)).options
     except Refusal as refusal:
         raise BadInput(str(refusal)) from None
     if not (quotes := [option.quote for option in options if not option.unfit]):
@@ -70,7 +71,8 @@ def replay(actor: Actor, call: CallReport, agreed: Offer) -> LoggedCall:
     record = Record(first.format, labels, True, agreed.request_id, asked_model=agreed.model, replay_of=first)
     if _claim(record):
         try:
-            resumable.run(GatewayCall(_asking(call, agreed.model), record).answer())
+            snapshot = snapshots.read(labels.tenant, labels.user)
+            resumable.run(GatewayCall(_asking(call, agreed.model), record, snapshot).answer())
         except Exception as error:
             record.fail(Refusal.of(error))
     return LoggedCall.objects.get(pk=record.id)

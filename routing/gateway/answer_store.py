@@ -30,11 +30,10 @@ from catalog.common.resumable import Resumable
 from catalog.common.steps import delete_in_steps
 from catalog.wire.tagging import tagged
 from catalog.wire.vocabulary import Reply
-from finops.metering.conditions import BARS
 from finops.metering.holds import Labels
 from finops.metering.reuse import enter_reuse
-from routing.gateway.choosing import LATEST_VERSION
 from routing.gateway.recording import Record
+from routing.gateway.snapshots import Snapshot
 from routing.models.calls import StoredAnswer
 
 # No tenant's retention is shorter.
@@ -71,8 +70,8 @@ class _Lead(Lease):
 class AnswerStore:
     """The store, as one request uses it."""
 
-    def __init__(self, record: Record, cache_control: str) -> None:
-        self._record = record
+    def __init__(self, record: Record, snapshot: Snapshot, cache_control: str) -> None:
+        self._record, self._snapshot = record, snapshot
         pairs = (each.strip().partition("=") for each in cache_control.lower().split(","))
         asked = {name: value for name, _equals, value in pairs}
         age = asked.get("max-age", "")[:9]
@@ -128,8 +127,9 @@ class AnswerStore:
 
     def _identify(self, identity: object) -> None:
         """A change of the policy, or of where the tenant's text may go, makes every call a new one."""
-        tenant = self._record.labels.tenant
-        terms = repr([tenant, self._record.format, sql.rows(BARS, [tenant]), sql.rows(LATEST_VERSION)])
+        bars, (number, created_at) = self._snapshot.conditions.bars, self._snapshot.version
+        limits = bars.barred_providers, bars.barred_vendors, bars.personal_data, bars.needs_zero_retention
+        terms = [bars.name, self._record.format, *limits, number, created_at.timestamp()]
         whole = json.dumps([terms, tagged(identity)])
         secret = salted_hmac("gateway answer", whole, algorithm="sha256").digest()
         self._digest, self._key = sha256(secret).hexdigest(), urlsafe_b64encode(secret)

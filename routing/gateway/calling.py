@@ -12,6 +12,7 @@ from catalog.specs import Target
 from catalog.wire.fit import fit
 from catalog.wire.vocabulary import OpenRouterOptions, Reply, Request, Search
 from finops.metering.callers import GATEWAY
+from finops.metering.conditions import Conditions
 from finops.metering.door import screened
 from finops.metering.holds import Admitted
 from finops.metering.orders import Order, Settled
@@ -22,12 +23,13 @@ from routing.calls.chain import ChainWalk
 from routing.gateway import originals, tool_ids
 from routing.gateway.answers import answer_of
 from routing.gateway.checks import check_calls_are_answered, checked_reply
-from routing.gateway.choosing import BELOW_LOW, effort_at, policy_now, route_for
+from routing.gateway.choosing import BELOW_LOW, effort_at, route_for
 from routing.gateway.codec import Answer, Opening
 from routing.gateway.conversation import Conversation
 from routing.gateway.feed import Feed, Live, Tell
 from routing.gateway.patience import Patience
 from routing.gateway.recording import Record
+from routing.gateway.snapshots import Snapshot
 from routing.gateway.verdicts import failure_of, headroom_held, no_answer
 from routing.router.outputs import Option
 
@@ -41,11 +43,15 @@ class Replied:
 
 
 class GatewayCall:
-    def __init__(self, conversation: Conversation, record: Record, patience: Patience | None = None) -> None:
+    def __init__(
+        self, conversation: Conversation, record: Record, snapshot: Snapshot, patience: Patience | None = None
+    ) -> None:
         check_calls_are_answered(conversation.call)
-        self.conversation, self.asked, self.policy = conversation, conversation.request, policy_now()
-        self.route, self.patience = route_for(conversation, self.policy), patience or Patience()
+        self.conversation, self.asked, self.policy = conversation, conversation.request, snapshot.policy
+        self.route, self.patience = route_for(conversation, snapshot), patience or Patience()
         self.record, self.labels = record, replace(record.labels, task_type=self.route.type_name)
+        # For the first attempt. Each later one reads its own.
+        self._conditions: Conditions | None = snapshot.conditions
         # A provider has this call, or an identical one whose answer it will share.
         self.is_under_way = False
         # Runs on the call's thread, before the caller has the answer's end.
@@ -94,8 +100,10 @@ class GatewayCall:
         option, has_fallback = walk.option(target), walk.has_fallback_for(target)
         request, shape = self._request(option, has_fallback), option.quote.shape
         lease = timedelta(seconds=self.policy.rules.lease_seconds)
+        known, self._conditions = self._conditions, None
+        sizes = shape.typical_output, shape.lowest_cap
         order = screened(
-            Order(target, request, self.labels, shape.typical_output, shape.lowest_cap, lease=lease)
+            Order(target, request, self.labels, *sizes, walk.ticket, move.bypass, lease, conditions=known)
         )
         dropped = self._dropped(target, request)
         names = dict.fromkeys([*map(self.conversation.name_of, dropped), *self.conversation.call.dropped])

@@ -13,13 +13,19 @@ from routing.gateway.conversation import Conversation
 from routing.gateway.feed import Feed, Live, Tell
 from routing.gateway.patience import Patience
 from routing.gateway.recording import Record
+from routing.gateway.snapshots import Snapshot
 
 
 class ReusingCall(GatewayCall):
     def __init__(
-        self, conversation: Conversation, record: Record, patience: Patience, store: AnswerStore
+        self,
+        conversation: Conversation,
+        record: Record,
+        snapshot: Snapshot,
+        patience: Patience,
+        store: AnswerStore,
     ) -> None:
-        super().__init__(conversation, record, patience)
+        super().__init__(conversation, record, snapshot, patience)
         self.store = store
 
     def _reply(self, tell: Tell | None) -> Resumable[Replied]:

@@ -18,8 +18,7 @@ from catalog.wire.vocabulary import Json
 from finops.identity import keys
 from finops.identity.actors import Actor
 from finops.metering.holds import Labels
-from finops.models.keys import Scope
-from routing.gateway import choosing, embeddings, names
+from routing.gateway import choosing, embeddings, names, snapshots
 from routing.gateway.answer_store import AnswerStore
 from routing.gateway.calling import GatewayCall
 from routing.gateway.codec import Answer, Codec, Opening
@@ -31,6 +30,7 @@ from routing.gateway.messages.codec import MessagesCodec
 from routing.gateway.patience import Patience
 from routing.gateway.recording import Record, has_room_for_refusal_of
 from routing.gateway.reusing import ReusingCall
+from routing.gateway.snapshots import Snapshot
 from routing.gateway.streaming import Stream
 from routing.gateway.tags import labels_for
 from routing.models.calls import new_request_id
@@ -51,6 +51,7 @@ class KeyedRequest(HttpRequest):
     """The type of a request whose key has been accepted."""
 
     actor: Actor
+    snapshot: Snapshot
     record: Record
 
 
@@ -67,7 +68,7 @@ def keyed(
         def guarded(request: KeyedRequest, **parts: str) -> HttpResponseBase:
             request_id = new_request_id()
             try:
-                actor = request.actor = _actor(request)
+                request.actor, request.snapshot = actor, _snapshot = _authenticated(request)
                 request.record = Record(logged_as, _labels_of(actor), actor.keeps_calls, request_id)
                 if method and request.method not in method.split(", "):
                     raise Refusal(405, "method_not_allowed", _("Use %(method)s here.") % {"method": method})
@@ -105,7 +106,7 @@ def answered(
     _check_model(request, asked.model)
     record.labels = labels_for(tenant, request.actor.name, request.headers, asked.end_users, asked.job_code)
     record.asked_model, record.is_streamed = asked.model, asked.stream
-    parts = Conversation(codec, tenant), record, Patience.of(request.headers)
+    parts = Conversation(codec, tenant), record, request.snapshot, Patience.of(request.headers)
     call = ReusingCall(*parts, store) if store else GatewayCall(*parts)
     call.on_answer = on_answer
     if asked.stream:
@@ -122,7 +123,7 @@ def count_tokens(request: KeyedRequest, tenant: str) -> HttpResponseBase:
     """Estimate a prompt's tokens at the model that would get it first. No provider is asked."""
     conversation = Conversation(MessagesCodec({**document(request), "max_tokens": 1}), tenant)
     _check_model(request, conversation.call.model)
-    if not (options := choosing.route_for(conversation, choosing.policy_now()).options):
+    if not (options := choosing.route_for(conversation, request.snapshot).options):
         message = _("No model can take this call: %(why)s.") % {"why": _("no provider is set up for it")}
         raise Refusal(503, "no_model_available", message)
     return json_response({"input_tokens": options[0].quote.likely_input})
@@ -136,7 +137,7 @@ def embed(request: KeyedRequest, tenant: str) -> HttpResponseBase:
     record, store = request.record, _store_for(request)
     record.labels = labels_for(tenant, request.actor.name, request.headers, {"user": asked.user}, job_code)
     record.asked_model = asked.model
-    vectors = resumable.run(embeddings.vectors_for(asked, record, choosing.policy_now(), store))
+    vectors = resumable.run(embeddings.vectors_for(asked, record, request.snapshot.policy, store))
     facts = {"X-Geo-Model": vectors.model, "X-Geo-Cost-Usd": plain(vectors.cost)} | _reuse_of(store, record)
     if vectors.personal_data:
         facts[PERSONAL_DATA] = vectors.personal_data
@@ -145,7 +146,7 @@ def embed(request: KeyedRequest, tenant: str) -> HttpResponseBase:
 
 @keyed("GET")
 def models(request: KeyedRequest, tenant: str, name: str | None = None) -> HttpResponseBase:
-    policy = choosing.policy_now()
+    policy = request.snapshot.policy
     if name:
         _check_model(request, name)
         owners = {name: names.owner_of(name, policy, tenant)}
@@ -173,6 +174,8 @@ def document(request: KeyedRequest) -> dict[str, Any]:
     if len(body) > MOST_BODY_MB * 2**20:
         message = _("A request may take at most %(size)d MB.") % {"size": MOST_BODY_MB}
         raise Refusal(413, "request_too_large", message)
+    if hasattr(request, "snapshot") and not request.snapshot.conditions.are_fresh:
+        request.snapshot = snapshots.read(request.record.labels.tenant, request.actor.name)
     request.record.note_body(body)
     request.record.document = document_in(body)
     return request.record.document
@@ -186,22 +189,22 @@ def json_response(data: Json, headers: Mapping[str, str] | None = None, status: 
 
 def _check_model(request: KeyedRequest, name: str) -> None:
     if listed := request.actor.models:
-        names.check_is_listed(name, listed, choosing.policy_now())
+        names.check_is_listed(name, listed, request.snapshot.policy)
 
 
 def _speaks_anthropic(request: HttpRequest) -> bool:
     return "HTTP_ANTHROPIC_VERSION" in request.META
 
 
-def _actor(request: HttpRequest) -> Actor:
+def _authenticated(request: HttpRequest) -> tuple[Actor, Snapshot]:
     bearer, api_key = request.headers.get("Authorization"), request.headers.get("X-Api-Key")
     try:
-        return keys.authenticate(bearer or (api_key and f"Bearer {api_key}"), Scope.GATEWAY)
+        return snapshots.authenticate(bearer or (api_key and f"Bearer {api_key}"))
     except keys.Unauthenticated:
         if not (bearer and api_key):
             raise
     # Anthropic's clients send both if both are set, and one of them is often a provider's key.
-    return keys.authenticate(f"Bearer {api_key}", Scope.GATEWAY)
+    return snapshots.authenticate(f"Bearer {api_key}")
 
 
 def _labels_of(actor: Actor) -> Labels:
@@ -225,7 +228,7 @@ def _record_of(request: KeyedRequest, problem: Exception, format: str, request_i
 def _store_for(request: KeyedRequest) -> AnswerStore | None:
     if not request.actor.reuses_answers:
         return None
-    return AnswerStore(request.record, request.headers.get("Cache-Control", ""))
+    return AnswerStore(request.record, request.snapshot, request.headers.get("Cache-Control", ""))
 
 
 def _reuse_of(store: AnswerStore | None, record: Record) -> dict[str, str]:

@@ -15,12 +15,21 @@ from routing.router.policy import RulesSpec
 from routing.router.records import History, Record
 
 FRESH_FOR = timedelta(minutes=5)
+NO_HISTORY = History()
 DOCUMENT = TypeAdapter(tuple[list[tuple[tuple[str, str], Record]], dict[str, int]])
 
 
 def history(rules: RulesSpec) -> History:
-    made_at, start = _made_at(), timezone.now() - timedelta(days=rules.history_days)
-    return _parsed(made_at) if made_at and made_at > start else History()
+    return summed_at(if_recent(_made_at(), rules))
+
+
+def if_recent(made_at: datetime | None, rules: RulesSpec) -> datetime | None:
+    """None if the sums are older than all that the rules would count."""
+    return made_at if made_at and made_at > timezone.now() - timedelta(days=rules.history_days) else None
+
+
+def summed_at(made_at: datetime | None) -> History:
+    return _parsed(made_at) if made_at else NO_HISTORY
 
 
 def refresh() -> None:

@@ -50,7 +50,10 @@ def local_sight(policy: Policy) -> dict[str, bool | None]:
 
 def situation_without_money(policy: Policy, tenant: Tenant, records: History) -> Situation:
     """The situation without headroom and past bills, for a caller that leaves those to the door."""
-    state = health.snapshot(policy.providers, tenant.name)
+    return situation_of(health.snapshot(policy.providers, tenant.name), tenant, records)
+
+
+def situation_of(state: health.Health, tenant: Tenant, records: History) -> Situation:
     return Situation(
         configured=state.configured,
         barred_providers=frozenset(tenant.barred_providers),

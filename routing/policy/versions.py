@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import lru_cache
+from typing import NamedTuple
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -19,6 +20,13 @@ from routing.policy.checks import BrokenPolicy, checked
 from routing.router.policy import Policy
 
 NEWEST = "SELECT {} FROM routing_policyversion ORDER BY number DESC LIMIT 1"
+
+
+class Stamp(NamedTuple):
+    """Names a version. The time is part of it, since a rollback frees the version's number."""
+
+    number: int
+    created_at: datetime
 
 
 @contextmanager
@@ -86,12 +94,12 @@ def changes_in(number: int) -> list[Change]:
 
 
 def policy_at(number: int) -> Policy:
-    return _parsed(number, PolicyVersion.objects.values_list("created_at", flat=True).get(number=number))
+    return policy_of(Stamp(*PolicyVersion.objects.values_list("number", "created_at").get(number=number)))
 
 
 def current_version() -> tuple[int, Policy]:
     (newest,) = sql.load(PolicyVersion, NEWEST, only=("number", "created_at"))
-    return newest.number, _parsed(newest.number, newest.created_at)
+    return newest.number, policy_of(Stamp(newest.number, newest.created_at))
 
 
 def current_policy() -> Policy:
@@ -99,6 +107,6 @@ def current_policy() -> Policy:
 
 
 @lru_cache(maxsize=8)
-def _parsed(number: int, created_at: datetime) -> Policy:
-    """Parse a version once. The time is in the key, since a rollback frees the version's number."""
-    return Policy.model_validate(PolicyVersion.objects.get(number=number).document)
+def policy_of(version: Stamp) -> Policy:
+    """Parse a version once."""
+    return Policy.model_validate(PolicyVersion.objects.get(number=version.number).document)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import filterfalse
 
 from catalog.specs import Target
 from catalog.wire.fit import as_told, media_kinds, media_not_taken
@@ -38,26 +39,30 @@ class Access:
         self.policy = policy
         self.situation = situation
         self._prices: dict[str, Decimal | None] = {}
-        self._callable = {
-            alias: tuple(t for t in targets if t.provider.name in situation.configured and t.is_priced)
-            for alias, targets in policy.targets_by_alias.items()
-        }
-        self._usable = {
-            alias: tuple(target for target in targets if not self.bar_on(target))
-            for alias, targets in self._callable.items()
-        }
+        self._callable: dict[str, tuple[Target, ...]] = {}
+        self._usable: dict[str, tuple[Target, ...]] = {}
 
     def callable_targets(self, alias: str) -> tuple[Target, ...]:
         """The model's endpoints that have a key and a price, barred ones included."""
-        return self._callable.get(alias, ())
+        if alias not in self._callable:
+            targets, configured = self.policy.targets_by_alias.get(alias, ()), self.situation.configured
+            self._callable[alias] = tuple(
+                [t for t in targets if t.provider.name in configured and t.is_priced]
+            )
+        return self._callable[alias]
+
+    def usable_targets(self, alias: str) -> tuple[Target, ...]:
+        if alias not in self._usable:
+            self._usable[alias] = tuple(filterfalse(self.bar_on, self.callable_targets(alias)))
+        return self._usable[alias]
 
     def usable_vendors(self) -> set[str]:
         models = self.policy.models
-        return {model.vendor for model in models if model.status == "active" and self._usable[model.alias]}
+        return {each.vendor for each in models if each.status == "active" and self.usable_targets(each.alias)}
 
     def can_search(self, alias: str, kinds: frozenset[str] = frozenset()) -> bool:
         """Whether it can search at an endpoint that takes these kinds of media."""
-        targets = self._usable.get(alias, ())
+        targets = self.usable_targets(alias)
         return any(target.endpoint.can_search and not self.blind_to(target, kinds) for target in targets)
 
     def blind_to(self, target: Target, kinds: frozenset[str]) -> Reason | None:
@@ -115,12 +120,12 @@ class Access:
         """Why such a task cannot use this model: a rule, its media, a bar, or no price or key."""
         if rule := self.rule_against(alias, profile):
             return rule
-        if self._usable[alias]:
+        if usable := self.usable_targets(alias):
             if not profile.media_kinds:
                 return None
-            causes = [self.blind_to(target, profile.media_kinds) for target in self._usable[alias]]
+            causes = [self.blind_to(target, profile.media_kinds) for target in usable]
             return causes[0] if all(causes) else None
-        if self._callable[alias]:
-            return self.bar_on(self._callable[alias][0])
+        if barred := self.callable_targets(alias):
+            return self.bar_on(barred[0])
         providers = (target.provider.name for target in self.policy.targets_by_alias[alias])
         return reason("not_configured" if self.situation.configured.isdisjoint(providers) else "no_price")

@@ -50,13 +50,18 @@ class Fitness:
 
     def judge(self, target: Target, headroom: Headroom) -> Option:
         """Price an endpoint and say why it is unfit. Of several causes, it gives the longest-lasting."""
+        option = self.before_money(target)
+        if not _is_lasting(option) and (scope := headroom.scope_that_refuses(option.quote)):
+            why = reason("no_headroom", scope=scope, needs=option.quote.smallest_hold)
+            return Option(target, option.quote, Unfit(why, "budget"))
+        return option
+
+    def before_money(self, target: Target) -> Option:
+        """What `judge` gives where there is no ceiling."""
         option = self._before_money.get(target.key)
         if option is None:
             unfit = self._lasting_cause(target) or self._passing_cause(target)
             option = self._before_money[target.key] = Option(target, self._quote(target), unfit)
-        if not _is_lasting(option) and (scope := headroom.scope_that_refuses(option.quote)):
-            why = reason("no_headroom", scope=scope, needs=option.quote.smallest_hold)
-            return Option(target, option.quote, Unfit(why, "budget"))
         return option
 
     def _quote(self, target: Target) -> Quote:
