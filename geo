@@ -4,6 +4,8 @@ set -eu
 
 project=$(cd "$(dirname "$(readlink -f "$0")")" && pwd)
 venv=$project/.venv
+locks=requirements.txt
+[ "${1-}" != test ] || locks="$locks requirements-test.txt"
 # The install skips compiling, so each module is compiled when it is first used, and kept.
 unset PYTHONDONTWRITEBYTECODE
 
@@ -19,16 +21,37 @@ find_python() {
 }
 
 is_fresh() {
-    [ -x "$venv/bin/python" ] && cmp -s "$project/requirements.txt" "$venv/installed.txt"
+    [ -x "$venv/bin/python" ] || return
+    for lock in $locks; do
+        cmp -s "$project/$lock" "$venv/$lock" || return
+    done
+}
+
+pip() {
+    "$venv/bin/python" -m pip --disable-pip-version-check "$@"
+}
+
+# uv is several times faster than pip, but does not read its settings, so it would pass by a private index.
+install_with_uv() {
+    pip config list | grep -Eq '\.(index-url|no-index)=' && return 1
+    installer=$venv/installer
+    pip install --quiet --no-deps --no-compile --only-binary :all: --target "$installer" uv==0.14.0 &&
+        "$installer/bin/uv" pip install --no-config --cache-dir "$installer/cache" --python "$venv/bin/python" "$@"
 }
 
 install() {
     is_fresh && return  # Another command installed it while this one waited for the lock.
-    echo "Installing geo's dependencies into $venv. This takes about a minute, once."
+    echo "Installing geo's dependencies into $venv. This takes up to a minute, once."
     [ -x "$venv/bin/pip" ] && [ -x "$venv/bin/python" ] || "$1" -m venv --clear "$venv"
-    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps --no-compile \
-        --requirement "$project/requirements.txt"
-    cp "$project/requirements.txt" "$venv/installed.txt"
+    set -- --quiet --no-deps
+    for lock in $locks; do
+        set -- "$@" --requirement "$project/$lock"
+    done
+    install_with_uv "$@" 2>/dev/null || pip install --no-compile "$@"
+    rm -rf "$venv/installer"
+    for lock in $locks; do
+        cp "$project/$lock" "$venv/$lock"
+    done
 }
 
 run_tests() {
@@ -46,16 +69,17 @@ run_tests() {
     lint-imports --no-cache
     python -m mypy &
     types=$! status=0
-    python -m pytest -q -n "$workers" --dist worksteal || status=$?
+    python -m pytest -q -n "$workers" || status=$?
     wait "$types"
     [ "$status" = 0 ] || exit "$status"
     if $extra; then
-        GEO_TEST_POSTGRESQL=1 python -m pytest -q -n "$workers" --dist worksteal -m "(database and not service and not slow) or on_both"
-        python -m pytest -q -n 3 --dist loadfile -m "service or slow"
+        GEO_TEST_POSTGRESQL=1 python -m pytest -q -n "$workers" -m "(database and not service and not slow) or on_both"
+        python -m pytest -q -n 3 -m "service or slow"
     fi
 }
 
 if [ "${1-}" = --install-with ]; then
+    locks=$3
     install "$2" >&2
     exit
 fi
@@ -67,7 +91,7 @@ import fcntl, subprocess, sys
 with open(sys.argv[1]) as lock:
     fcntl.flock(lock, fcntl.LOCK_EX)
     sys.exit(subprocess.call(sys.argv[2:], stdin=subprocess.DEVNULL))
-' "$project/requirements.txt" sh "$project/geo" --install-with "$python"
+' "$project/requirements.txt" sh "$project/geo" --install-with "$python" "$locks"
 fi
 
 if [ "${1-}" = test ]; then

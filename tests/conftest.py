@@ -1,5 +1,6 @@
 import gc
 import os
+from collections import Counter
 
 import pytest
 from hypothesis import settings
@@ -19,15 +20,28 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 SERVICE_FIXTURES = {"browser", "redis_url", "llama_server", "ollama"}
+# Roughly how many times longer than a plain test one with this mark takes.
+WEIGHTS = {"database": 20, "slow": 500, "service": 1000}
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if SERVICE_FIXTURES & set(item.fixturenames):
             item.add_marker(pytest.mark.service)
         if "database" in item.fixturenames:
             item.add_marker(pytest.mark.database)
+    result = yield
+    _start_with_the_slowest_files(items)
+    return result
+
+
+def _start_with_the_slowest_files(items):
+    """Workers take a file at a time, so none is then left with a long one while the others stand idle."""
+    weights = Counter()
+    for item in items:
+        weights[item.path] += 1 + sum(WEIGHTS.get(mark.name, 0) for mark in item.iter_markers())
+    items.sort(key=lambda item: -weights[item.path])
 
 
 def pytest_collection(session):
@@ -37,12 +51,17 @@ def pytest_collection(session):
 def pytest_collection_finish(session):
     """The makers' SDKs are millions of objects, which every full collection would walk."""
     gc.freeze()
+    gc.set_threshold(20_000)
     gc.enable()
 
 
 @pytest.fixture(autouse=True)
-def _restore_environment():
+def _restore_environment(request):
     before = dict(os.environ)
+    if not request.node.get_closest_marker("service"):
+        # These reach only loopback, and each HTTP client would read every public certificate.
+        os.environ.pop("SSL_CERT_FILE", None)
+        os.environ["SSL_CERT_DIR"] = str(request.path.parent)
     yield
     os.environ.clear()
     os.environ.update(before)

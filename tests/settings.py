@@ -26,3 +26,4 @@ with contextlib.chdir(os.environ["GEO_HOME"]):
 CELERY_BROKER_URL = "memory://localhost"
 # Otherwise each test client would list every static file.
 WHITENOISE_AUTOREFRESH = True
+PASSWORD_HASHERS = ["tests.support.hashing.OneRound"]

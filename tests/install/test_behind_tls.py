@@ -39,11 +39,8 @@ def test_plain_http_is_sent_on_to_tls_and_told_to_stay_there():
     assert "max-age" in through_proxy().get("/sign-in/")["Strict-Transport-Security"]
 
 
-def test_sign_in_is_throttled_by_the_address_that_the_proxy_saw(settings):
-    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # For speed.
-    ana = add_member("ana", "analyst")
-    ana.set_password(PASSWORD)
-    ana.save()
+def test_sign_in_is_throttled_by_the_address_that_the_proxy_saw():
+    add_member("ana", "analyst")
 
     def sign_in(password, address):
         typed = {"username": "ana", "password": password}

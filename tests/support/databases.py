@@ -72,6 +72,7 @@ def database(fresh_install, django_db_blocker, tmp_path, settings, monkeypatch, 
         yield home
         is_quiet = heartbeat.drain(10)
         disconnect()
+    shutil.rmtree(home, ignore_errors=True)  # Thousands of them would take gigabytes.
     assert is_quiet, "the test left a call in flight"
 
 

@@ -1,5 +1,5 @@
 import pytest
-from django.contrib.auth.hashers import PBKDF2PasswordHasher
+from django.contrib.auth.hashers import make_password
 from django.test import Client
 
 from finops.identity.actors import Actor
@@ -9,8 +9,7 @@ PASSWORD = "correct horse battery"
 
 
 def add_member(name, *roles, tenants=("default",)):
-    # One round, for speed. A real server reads the count from the hash.
-    password = PBKDF2PasswordHasher().encode(PASSWORD, "salt" * 6, iterations=1)
+    password = make_password(PASSWORD)
     member = Member.objects.create(username=name, password=password, **{f"is_{role}": True for role in roles})
     member.tenants.set(Tenant.objects.get_or_create(name=tenant)[0] for tenant in tenants)
     return member
