@@ -215,6 +215,13 @@ def encryption_keys() -> list[str]:
     return [key for key in (*keys, shared_secret_key()) if key]
 
 
+def most_gateway_calls() -> int:
+    typed = setting("GEO_GATEWAY_MAX_CALLS") or "2000"
+    if not re.fullmatch(r"[1-9][0-9]{0,5}", typed):
+        raise ImproperlyConfigured("GEO_GATEWAY_MAX_CALLS must be a number from 1 to 999999, or be unset.")
+    return int(typed)
+
+
 def log_formatter() -> str:
     formatters = {"text": "KeylessFormatter", "json": "JsonFormatter"}
     if (name := setting("GEO_LOG_FORMAT").lower() or "text") not in formatters:

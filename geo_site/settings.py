@@ -23,7 +23,7 @@ DEBUG = False
 SECRET_KEY = ("" if GEO_IS_DEMO else environment.shared_secret_key()) or environment.secret_key(GEO_HOME)
 GEO_ENCRYPTION_KEYS = [] if GEO_IS_DEMO else environment.encryption_keys()
 GEO_PUBLIC_URL = _public.geturl() if _public else ""
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *environment.setting("GEO_SERVED_HOSTS").split()]
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
 if _public:
     ALLOWED_HOSTS.append(f"[{_public.hostname}]" if _public.netloc.startswith("[") else str(_public.hostname))
     CSRF_TRUSTED_ORIGINS = [GEO_PUBLIC_URL]
@@ -79,7 +79,7 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "geo_site.urls"
-WSGI_APPLICATION = "geo_site.wsgi.application"
+GEO_GATEWAY_MAX_CALLS = environment.most_gateway_calls()
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",

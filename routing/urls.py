@@ -93,5 +93,4 @@ urlpatterns = [
     path("tables/<uuid:pk>/progress/", tables.progress, name="table-progress"),
     path("tables/<uuid:pk>/download/", tables.download, name="table-download"),
     path("simulator/", include("routing.views.simulator.urls")),
-    path("", include("routing.gateway.urls")),
 ]

@@ -23,6 +23,7 @@ if os.environ.get("GEO_TEST_POSTGRESQL"):
 with contextlib.chdir(os.environ["GEO_HOME"]):
     from geo_site.settings import *  # noqa: F403
 
+MIDDLEWARE = ["tests.support.gateway.middleware", *MIDDLEWARE]  # noqa: F405
 CELERY_BROKER_URL = "memory://localhost"
 # Otherwise each test client would list every static file.
 WHITENOISE_AUTOREFRESH = True

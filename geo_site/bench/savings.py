@@ -8,12 +8,15 @@ from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
+from typing import Any
 from zlib import crc32
 
-from django.test import Client
+import httpx2
 
+from catalog.common import resumable
 from catalog.common.amounts import show_usd
 from catalog.common.errors import Problem
+from catalog.common.locks import release_connection
 from catalog.common.terminal import echo, echo_table
 from catalog.models import Endpoint
 from finops.identity import keys
@@ -24,6 +27,8 @@ from finops.reports.selection import Selection
 from geo_site.bench.labels import Rows, labelled_rows
 from geo_site.demo.providers import Answer, Prompt, SimulatedProviders
 from geo_site.demo.seeding import simulated_providers
+from routing.gateway.admission import Admission
+from routing.gateway.application import Gateway
 from routing.models import Run, Skill
 from routing.policy.versions import editing
 from routing.runs.execution.foreground import Foreground
@@ -108,11 +113,13 @@ def _plan(client: str, changed: int | None = None, keeps_unchanged: bool = False
 def _ask(*, reuses: bool) -> None:
     """Questions as a help desk gets them: the second commonest half as often as the first, and so on."""
     key = keys.create_key(Tenant.objects.get(name=Tenant.DEFAULT), reuses_answers=reuses)
-    client = Client(SERVER_NAME="localhost", headers={"Authorization": f"Bearer {key}"})
+    gateway: Any = Gateway(resumable.Threads(1, release_connection), Admission(1))
+    client = httpx2.AsyncClient(transport=httpx2.ASGITransport(gateway), headers={"X-Api-Key": key})
     weights = [1 / rank for rank in range(1, QUESTIONS + 1)]
     for number in random.Random(1).choices(range(QUESTIONS), weights, k=CALLS):
         body = {"model": MODEL, "messages": [{"role": "user", "content": f"Question {number:03}"}]}
-        if (status := client.post("/v1/chat/completions", body, "application/json").status_code) != 200:
+        call = client.post("http://localhost/v1/chat/completions", json=body)
+        if (status := resumable.run(resumable.awaiting(call)).status_code) != 200:
             raise Problem(f"The gateway answered with status {status}.")
 
 

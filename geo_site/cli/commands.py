@@ -72,7 +72,7 @@ def web(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Run the pages, the API and the gateway alone."""
     serving.check_address(host, port)
     embedded_queue.create()
-    processes.run_web(host, port)
+    supervise({"web": {"host": host, "port": port}})
 
 
 @app.command()
@@ -84,7 +84,7 @@ def worker(
     if ingestion:
         supervise({"worker": {}, "ingestion": {}})
     else:
-        processes.run_worker()
+        processes.run_worker_alone()
 
 
 @app.command()

@@ -3,40 +3,42 @@
 The command that starts them makes the queue first.
 """
 
+import logging
 import os
 import resource
 import signal
 import socket
 import sys
 import warnings
-from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from multiprocessing.util import Finalize
 from pathlib import Path
+from typing import Any
 
 from celery.exceptions import SecurityWarning
 from celery.signals import worker_ready
 from django.conf import settings
 from django.db import connection
-from django.utils.module_loading import import_string
 
 from catalog.common.heartbeat import heartbeat
 from geo_site.celery import app
 from geo_site.server import embedded_queue
-from geo_site.server.supervision import prepare_to_fork, stop_with_parent
+from geo_site.server.supervision import StopSignals
 from retrieval.ingestion.waking import QUEUE as INGESTION_QUEUE
 
 # -P keeps the current folder, which may hold a package of the same name as ours, off the path.
 OWN_COMMAND = [sys.executable, "-P", "-m", "geo_site"]
 # For judges, schedules and other upkeep. The calls of runs have threads of their own.
 UPKEEP_THREADS = 64
-# Each open stream keeps one. They start on demand.
-WEB_THREADS = 1024
-# A stop lets calls in flight finish, and a provider may be silent for 900 seconds.
-LONGEST_STOP_SECONDS = 930
 EVERY_ADDRESS = ("0.0.0.0", "::")
 OPEN_FILES = 10_240
+# A call has a socket to its client and one to its provider, and the limit on calls has a reserve.
+FILES_A_CALL, OTHER_FILES = 3, 1000
 # One reads, one embeds, and one drops the messages that come meanwhile.
 INGESTION_THREADS = 3
+
+log = logging.getLogger(__name__)
 
 
 def child_environment() -> dict[str, str]:
@@ -46,28 +48,34 @@ def child_environment() -> dict[str, str]:
 
 
 def run_web(host: str, port: int) -> None:
-    from granian import Granian
-    from granian.constants import Interfaces
-    from granian.log import LogLevels
+    from geo_site.server.web import WebServer
 
-    _raise_open_file_limit()
     _allow_host(host)
-    prepare_to_fork()
-    Granian(
-        "geo_site.wsgi:application",
-        address=str(socket.getaddrinfo(host, port, family_of(host))[0][4][0]),
-        port=port,
-        interface=Interfaces.WSGI,
-        blocking_threads=WEB_THREADS,
-        websockets=False,
-        log_level=LogLevels.error,
-        respawn_failed_workers=True,
-        workers_kill_timeout=LONGEST_STOP_SECONDS,
-    ).serve(target_loader=_load_in_worker)
+    _finish_writes_at_exit()
+    if connection.vendor == "postgresql":
+        connection.fail_fast()  # type: ignore[attr-defined]
+    server = WebServer(_most_calls())
+    server.run_until_stopped(listen(host, port))
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    return socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")
 
 
 def run_worker(*, with_beat: bool = False) -> None:
     _consume(app.conf.task_default_queue, UPKEEP_THREADS, with_beat=with_beat)
+
+
+def run_worker_alone() -> None:
+    """Run the worker with no supervisor, so that it must count the stop signals itself."""
+
+    def take_signals_over(**_: object) -> None:
+        stop_gently: Any = signal.getsignal(signal.SIGTERM)
+        StopSignals(partial(stop_gently, signal.SIGTERM, None), partial(os._exit, 1))
+
+    worker_ready.connect(take_signals_over, weak=False)
+    run_worker()
 
 
 def run_beat() -> None:
@@ -106,24 +114,11 @@ def _consume(queue: str, threads: int, *, with_beat: bool) -> None:
     ).start()
 
 
-def family_of(host: str) -> socket.AddressFamily:
-    return socket.AF_INET6 if ":" in host else socket.AF_INET
-
-
 def _allow_host(host: str) -> None:
     name = (
         "*" if host in EVERY_ADDRESS and not settings.GEO_PUBLIC_URL else f"[{host}]" if ":" in host else host
     )
-    os.environ["GEO_SERVED_HOSTS"] = name  # Where the server's worker is spawned, it reads the settings anew.
     settings.ALLOWED_HOSTS.append(name)
-
-
-def _load_in_worker(target: str) -> Callable[..., object]:
-    stop_with_parent(os.getppid())
-    _finish_writes_at_exit()
-    if connection.vendor == "postgresql":
-        connection.fail_fast()  # type: ignore[attr-defined]
-    return import_string(target.replace(":", "."))
 
 
 def _finish_writes_at_exit() -> None:
@@ -131,8 +126,23 @@ def _finish_writes_at_exit() -> None:
     Finalize(None, heartbeat.drain, exitpriority=0)
 
 
-def _raise_open_file_limit() -> None:
+def _most_calls() -> int:
+    """The gateway's limit on calls in flight, lowered to what the system's limit on open files allows."""
+    wanted = settings.GEO_GATEWAY_MAX_CALLS
+    files = _raise_open_file_limit(OPEN_FILES + FILES_A_CALL * wanted)
+    if (fitting := (files - min(files // 2, OTHER_FILES)) // FILES_A_CALL) < wanted:
+        message = "The system allows %d open files, so the gateway takes %d calls at once, and not %d."
+        log.warning(message, files, fitting, wanted)
+    return min(wanted, fitting)
+
+
+def _raise_open_file_limit(wanted: int = OPEN_FILES) -> int:
+    """Gives the limit, or `wanted` if that is lower."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
-    if 0 <= soft < wanted:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    for files in wanted, OPEN_FILES:  # macOS refuses far less than its hard limit.
+        files = files if hard == resource.RLIM_INFINITY else min(files, hard)
+        with suppress(ValueError, OSError):
+            if 0 <= soft < files:
+                resource.setrlimit(resource.RLIMIT_NOFILE, (files, hard))
+            return files
+    return soft

@@ -11,7 +11,7 @@ from catalog.common.terminal import echo
 from finops.identity import people
 from finops.models import Member, Role, Tenant
 from geo_site.server import embedded_queue
-from geo_site.server.processes import EVERY_ADDRESS, family_of
+from geo_site.server.processes import EVERY_ADDRESS, listen
 from geo_site.server.supervision import supervise
 from routing.policy.versions import current_policy
 from routing.runs.lifecycle.submission import no_provider_message
@@ -42,7 +42,7 @@ def serve(host: str, port: int) -> None:
 
 def check_address(host: str, port: int) -> None:
     try:
-        socket.create_server((host, port), family=family_of(host)).close()
+        listen(host, port).close()
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise BadInput(

@@ -23,6 +23,8 @@ from catalog.common.terminal import echo
 # A process that dies sooner than this would only die again.
 SHORTEST_LIFE_SECONDS = 20
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+# A wrapper such as `timeout` or `uv run` may deliver one signal twice, so close together.
+ECHO_SECONDS = 0.05
 
 Options = Mapping[str, object]
 
@@ -54,18 +56,35 @@ class Child:
         self.start()
 
 
+class StopSignals:
+    """Has the first SIGINT or SIGTERM stop this process gently, and a second at once."""
+
+    def __init__(self, gently: Callable[[], object], at_once: Callable[[], object]) -> None:
+        self._gently, self._at_once = gently, at_once
+        self.has_come, self._first_at = False, 0.0
+        for signal_number in STOP_SIGNALS:
+            signal.signal(signal_number, self._hear)
+
+    def _hear(self, *_: object) -> None:
+        if not self.has_come:
+            self.has_come, self._first_at = True, time.monotonic()
+            self._gently()
+        elif time.monotonic() - self._first_at > ECHO_SECONDS:
+            self._at_once()
+
+
 def supervise(options_by_name: Mapping[str, Options], meanwhile: Callable[[], None] = lambda: None) -> None:
-    stops, children = list[int](), list[Child]()
-    for signal_number in STOP_SIGNALS:
-        signal.signal(signal_number, lambda number, _frame: stops.append(number))
+    children = list[Child]()
+    stop = StopSignals(lambda: None, _kill_descendants)
     try:
         children.extend(Child(name, options) for name, options in options_by_name.items())
-        while not stops:
+        while not stop.has_come:
             for child in children:
                 child.keep_alive()
             meanwhile()
             time.sleep(0.2)
     finally:
+        stop.has_come = True  # Also when a child could not start.
         _stop(children)
 
 
@@ -101,7 +120,6 @@ def stop_with_parent(parent: int) -> None:
 
 def _live(name: str, options: Options, parent: int) -> None:
     stop_with_parent(parent)
-    multiprocessing.set_start_method(None, force=True)  # The web server may fork, however we were started.
     if not apps.ready:
         django.setup()
     try:
@@ -120,15 +138,15 @@ def _stop_signals_put_off() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
 
 
+def _kill_descendants() -> None:
+    import psutil
+
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
 def _stop(children: list[Child]) -> None:
-    def give_up(*_: object) -> None:
-        import psutil
-
-        for process in psutil.Process().children(recursive=True):
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-
-    signal.signal(signal.SIGINT, give_up)
     echo("Stopping once the calls in flight have ended. Ctrl-C again stops at once.", aside=True)
     for child in children:
         child.process.terminate()

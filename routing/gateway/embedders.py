@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from catalog.common.errors import Problem
-from catalog.common.locks import MONEY, locked, release_connection
+from catalog.common.locks import MONEY, locked
 from catalog.common.money import ZERO
 from catalog.common.resumable import Resumable
 from catalog.specs import Target
@@ -58,7 +58,6 @@ def from_this_machine(name: str, inputs: Sequence[Embeddable], dimensions: int |
     if dimensions not in (None, model.dimensions):
         why = _("%(model)s gives %(count)d dimensions, and no other number.")
         raise bad_field("dimensions", why % {"model": name, "count": model.dimensions})
-    release_connection()
     try:
         if not (model.is_here or local_models.may_download()):
             raise Problem(local_models.absence())

@@ -1,7 +1,9 @@
 """`POST /v1/embeddings` in OpenAI's format: what it takes, which model answers, and the reply."""
 
+import asyncio
 from array import array
 from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Annotated, Any, Literal
@@ -9,7 +11,7 @@ from typing import Annotated, Any, Literal
 from django.utils.translation import gettext as _
 from pydantic import Field
 
-from catalog.common.resumable import Resumable
+from catalog.common.resumable import Resumable, awaiting
 from catalog.wire.vocabulary import Embeddable
 from retrieval.embedding.local_models import EMBEDDERS
 from routing.gateway import embedders, names
@@ -22,6 +24,9 @@ from routing.router.policy import Policy
 
 MOST_INPUTS = 2048
 TOKEN_IDS = range(2**31)
+
+# A local model may compute, or download, for minutes. It must not take the threads of every other call.
+_local_threads = ThreadPoolExecutor(4, "embedder")
 
 
 class Embeddings(Fields):
@@ -38,7 +43,7 @@ def vectors_for(
 ) -> Resumable[Vectors]:
     inputs = _inputs(asked.input)
     if asked.model in EMBEDDERS:
-        vectors = embedders.from_this_machine(asked.model, inputs, asked.dimensions)
+        vectors = yield from awaiting(_from_this_machine(asked.model, inputs, asked.dimensions))
         record.close_soon(vectors.model)
         return vectors
     targets = names.embedder_named(asked.model, policy, record.labels.tenant)
@@ -66,6 +71,10 @@ def reply(asked: Embeddings, vectors: Vectors) -> dict[str, Any]:
         "model": vectors.model,
         "usage": {"prompt_tokens": vectors.tokens, "total_tokens": vectors.tokens},
     }
+
+
+async def _from_this_machine(*asked: Any) -> Vectors:
+    return await asyncio.wrap_future(_local_threads.submit(embedders.from_this_machine, *asked))
 
 
 def _inputs(given: Any) -> list[Embeddable]:

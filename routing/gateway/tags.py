@@ -45,7 +45,7 @@ def _first(fields: Mapping[str, object], longest: int) -> str:
 
 
 def _decoded(header: str) -> str:
-    """WSGI reads every header as Latin-1, and most clients write UTF-8."""
+    """Every header is read as Latin-1, and most clients write UTF-8."""
     with suppress(UnicodeError):
         return header.encode("latin-1").decode()
     return header

@@ -15,7 +15,7 @@ from tests.support.commands import PROJECT
 PACKAGES = ("catalog", "finops", "retrieval", "routing", "geo_site")
 VARIABLE = r"(?:GEO|OTEL|LOCAL)_[A-Z_]+|[A-Z_]+_(?:URL|API_KEY)"
 # The server sets these for its own processes.
-INTERNAL_VARIABLES = {"GEO_IS_DEMO", "GEO_SERVED_HOSTS"}
+INTERNAL_VARIABLES = {"GEO_IS_DEMO"}
 # These only look like settings: a request's header, and a variable in the lines shown for a client's shell.
 NOT_SETTINGS = {"HTTP_X_API_KEY", "GATEWAY_URL"}
 

@@ -1,25 +1,24 @@
-"""The site on a real socket, in a thread of this process."""
+"""The web server on a real socket, in a thread of this process."""
 
 import threading
 from contextlib import contextmanager
-from wsgiref.simple_server import make_server
 
-from django.db import connections
+from geo_site.server.application import Django
+from geo_site.server.processes import listen
+from geo_site.server.web import WebServer
 
-from geo_site.wsgi import application
+# For a client with no socket.
+application = Django()
 
 
 @contextmanager
-def web_server():
-    def serve():
-        server.serve_forever(0.02)
-        connections.close_all()
-
-    with make_server("127.0.0.1", 0, application) as server:
-        thread = threading.Thread(target=serve)
-        thread.start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
-            thread.join()
+def web_server(most_calls=100):
+    server, listener = WebServer(most_calls), listen("127.0.0.1", 0)
+    url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    thread = threading.Thread(target=server.run, args=[[listener]])
+    thread.start()
+    try:
+        yield url
+    finally:
+        server.should_exit = True
+        thread.join()

@@ -1,15 +1,16 @@
-from django.http import HttpResponseBase
-
+from catalog.common.resumable import Resumable
 from routing.gateway.codec import Answer
+from routing.gateway.endpoints import Ending, Incoming, keyed
+from routing.gateway.exchange import Response
 from routing.gateway.responses import storage
 from routing.gateway.responses.codec import ResponsesCodec
-from routing.gateway.views import KeyedRequest, answered, document, json_response, keyed
+from routing.gateway.views import answered
 
 
 @keyed("POST", logged_as="responses")
-def create(request: KeyedRequest, tenant: str) -> HttpResponseBase:
+def create(request: Incoming, tenant: str) -> Resumable[Ending]:
     history = storage.History(tenant)
-    codec = ResponsesCodec(document(request), history.items_of)
+    codec = ResponsesCodec(request.document, history.items_of)
 
     def store(answer: Answer) -> None:
         history.store(codec.whole(answer))
@@ -18,9 +19,9 @@ def create(request: KeyedRequest, tenant: str) -> HttpResponseBase:
 
 
 @keyed("GET, DELETE")
-def stored(request: KeyedRequest, tenant: str, name: str) -> HttpResponseBase:
+def stored(request: Incoming, tenant: str, name: str) -> Response:
     if request.method == "GET" and (response := storage.find(name, tenant)):
-        return json_response(response)
+        return Response(response)
     if request.method == "DELETE" and storage.delete(name, tenant):
-        return json_response({"id": name, "object": "response", "deleted": True})
+        return Response({"id": name, "object": "response", "deleted": True})
     raise storage.not_found()

@@ -64,11 +64,10 @@ RULES = {
         remove-bill void-closing client-statement statement-download
     """,
     KEY: """
-        gateway-chat gateway-models gateway-model create_run list_runs get_run approve_run cancel_run
+        create_run list_runs get_run approve_run cancel_run
         retry_run list_templates run_template create_table read_table change_question try_table
         approve_table cancel_table download_table list_collections list_documents add_document get_document
-        remove_document search_documents spend entries catalog gateway-elsewhere gateway-embeddings
-        gateway-responses gateway-response gateway-messages gateway-count-tokens
+        remove_document search_documents spend entries catalog
         add_page decide list_calls get_call get_savings run_again keep_unchanged
         list_schedules add_schedule get_schedule change_schedule pause_schedule resume_schedule run_schedule
         delete_schedule restrict_collection get_attempt ask_question get_question mcp

@@ -1,17 +1,14 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import httpx
 import openai
 import pytest
 
 from finops.identity import keys
 from finops.models import Tenant
-from geo_site.wsgi import application
-from routing.gateway import streaming
+from tests.support.web_server import application
 
 
 @pytest.fixture
-def key(_fresh_threads):
+def key(database):
     return keys.create_key(Tenant.objects.get(), "billing")
 
 
@@ -26,11 +23,3 @@ def http(key):
 def client(key, http, providers):
     """The official client."""
     return openai.OpenAI(base_url="http://127.0.0.1/v1", api_key=key, http_client=http, max_retries=0)
-
-
-@pytest.fixture
-def _fresh_threads(database, monkeypatch):
-    """One that outlived its test would keep that test's database open."""
-    with ThreadPoolExecutor() as callers:
-        monkeypatch.setattr(streaming, "_callers", callers)
-        yield

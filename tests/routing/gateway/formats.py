@@ -13,7 +13,7 @@ from anthropic.types import ErrorResponse, Message, RawMessageStreamEvent
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from openai.types.responses import Response, ResponseStreamEvent
 
-from geo_site.wsgi import application
+from tests.support.web_server import application
 
 CITY = {
     "type": "object",

@@ -1,20 +1,17 @@
 import os
-import threading
 from decimal import Decimal
-from wsgiref.simple_server import make_server
 
 import httpx
 import numpy as np
 import openai
 import pytest
-from django.db import connection
 
 from finops.ceilings.setting import set_ceiling
 from finops.models import Entry, Hold, Tenant
 from geo_site.demo.providers import Fault
-from geo_site.wsgi import application
 from tests.support.calls import ledger_total
 from tests.support.providers import set_up
+from tests.support.web_server import web_server
 
 PATH, SMALL, GEMINI = "/v1/embeddings", "text-embedding-3-small", "gemini-embedding-001"
 TEXTS = ["the tide is high", "preço do café"]
@@ -23,14 +20,9 @@ TEXTS = ["the tide is high", "preço do café"]
 @pytest.fixture
 def over_sockets(http):
     """The official client, with its default settings."""
-    with make_server("127.0.0.1", 0, application) as server:
-        thread = threading.Thread(target=lambda: (server.serve_forever(0.01), connection.close()))
-        thread.start()
-        url, key = f"http://127.0.0.1:{server.server_port}/v1", http.headers["Authorization"].split()[1]
-        with openai.OpenAI(base_url=url, api_key=key) as client:
-            yield client
-        server.shutdown()
-        thread.join()
+    key = http.headers["Authorization"].split()[1]
+    with web_server() as url, openai.OpenAI(base_url=f"{url}/v1", api_key=key) as client:
+        yield client
 
 
 def rows(reply):

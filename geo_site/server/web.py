@@ -1,0 +1,65 @@
+"""The web server: one event loop, which holds every connection."""
+
+import asyncio
+import ctypes
+import gc
+import signal
+import socket
+
+import uvicorn
+
+from geo_site.server.application import Application
+from geo_site.server.connections import Connection
+
+# Longer than a load balancer keeps an idle connection, so that it never sends into one that we are closing.
+KEEP_ALIVE_SECONDS = 620
+BACKLOG = 4096
+# A stop lets calls in flight finish, and a provider may be silent for 900 seconds.
+LONGEST_STOP_SECONDS = 930
+# Memory goes back to the system once the requests under way have fallen by this many, and to a quarter.
+BURST = 100
+# A call makes a few thousand objects, nearly all of which are freed without the collector.
+OBJECTS_BETWEEN_COLLECTIONS = 5000
+
+
+class WebServer(uvicorn.Server):
+    def __init__(self, most_calls: int) -> None:
+        config = uvicorn.Config(
+            Application(most_calls),
+            interface="asgi3",
+            loop="uvloop",
+            http=Connection,
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            log_level="error",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            backlog=BACKLOG,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=LONGEST_STOP_SECONDS,
+        )
+        super().__init__(config)
+        self._peak = 0
+
+    def run_until_stopped(self, listener: socket.socket) -> None:
+        # Uvicorn raises the signal again once it has stopped, which would cut the last writes short.
+        signal.signal(signal.SIGTERM, self.handle_exit)
+        gc.freeze()
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        self.run([listener])
+
+    async def on_tick(self, counter: int) -> bool:
+        requests = len(self.server_state.tasks)
+        self._peak = max(self._peak, requests)
+        if counter % 20 == 0 and self._peak >= max(requests + BURST, requests * 4):
+            self._peak = requests
+            asyncio.get_running_loop().call_later(1, _give_memory_back)
+        return await super().on_tick(counter)
+
+
+def _give_memory_back() -> None:
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # The GNU C library keeps what is freed.
+        trim(0)
