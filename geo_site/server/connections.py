@@ -31,9 +31,13 @@ class Connection(HttpToolsProtocol):
         try:
             self.parser.feed_data(data)
         except httptools.HttpParserError:
-            return self.send_400_response("This is not HTTP.")
+            self.send_400_response("This is not HTTP.")
         except httptools.HttpParserUpgrade as upgrade:
-            return self._decline_upgrade(data[upgrade.args[0] :])
+            self._decline_upgrade(data[upgrade.args[0] :])
+        else:
+            self._check(is_first)
+
+    def _check(self, is_first: bool) -> None:
         cycle = self.cycle
         is_in_head = cycle is None or cycle.scope is not self.scope
         if not (is_in_head or cycle.more_body):
@@ -60,7 +64,8 @@ class Connection(HttpToolsProtocol):
         """Java's client offers HTTP/2 with every POST, and the parser would drop that request's body."""
         lines = [b"%s: %s" % header for header in self.headers if header[0] != b"upgrade"]
         if len(lines) == len(self.headers):
-            return self.send_400_response("This server is no proxy.")
+            self.send_400_response("This server is no proxy.")
+            return
         first = b"%s %s HTTP/1.1" % (self.parser.get_method(), self.url)
         self.parser = httptools.HttpRequestParser(self)
         self.data_received(b"\r\n".join([first, *lines, b"", rest]))

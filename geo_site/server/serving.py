@@ -34,7 +34,7 @@ def serve(host: str, port: int) -> None:
 
     # Loaded here, these are in memory once for all the processes.
     embedded_queue.create()
-    for module in (settings.ROOT_URLCONF, "celery.apps.worker"):
+    for module in (settings.ROOT_URLCONF, "celery.apps.worker", "catalog.wire.exchange"):
         import_module(module)
     web = {"host": host, "port": port}
     supervise({"web": web, "worker": {"with_beat": True}, "ingestion": {}}, greet_once_listening)

@@ -1,4 +1,4 @@
-"""Takes a test client's request to the gateway's own entry, and runs the call's steps on the test's thread."""
+"""Takes a test client's request to the gateway's own entry, and runs its steps on the test's thread."""
 
 import asyncio
 from contextvars import Context

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from finops.models import Entry
 from geo_site.demo.providers import Answer, Fault, Source, ToolCall
-from routing.gateway import streaming, views
+from routing.gateway import exchange, streaming
 from tests.routing.gateway.formats import CITY, MessagesTalk, anthropic_client, events_in
 from tests.support.media import pdf_bytes, picture_bytes
 from tests.support.providers import set_up
@@ -233,7 +233,7 @@ def test_errors_have_anthropics_shape(http, claude, providers, monkeypatch):
     assert post(http).json()["error"]["message"].startswith("prompt is too long")
     providers.fail("anthropic", Fault.BAD_KEY)
     assert said(post(http)) == (502, "api_error")
-    monkeypatch.setattr(views, "MOST_BODY_MB", 0)
+    monkeypatch.setattr(exchange, "MOST_BODY_MB", 0)
     large = post(http)
     assert (large.status_code, large.json()["error"]["type"]) == (413, "request_too_large")
     stranger = anthropic_client("geo_unknown")

@@ -36,7 +36,7 @@ from tests.support.runs import change_policy
 
 
 @pytest.fixture
-def key(_fresh_threads, geo):
+def key(geo):
     return geo("key", "create", "--cache").out.strip()
 
 
