@@ -12,13 +12,14 @@ from catalog.wire.vocabulary import Json
 from finops.identity import keys
 from finops.identity.actors import Actor
 from finops.metering.holds import Labels
-from finops.models.keys import Scope
+from routing.gateway import snapshots
 from routing.gateway.codec import Answer
 from routing.gateway.errors import Refusal
 from routing.gateway.exchange import Request, Response
 from routing.gateway.fields import document_in
 from routing.gateway.messages import replies as anthropic
 from routing.gateway.recording import Record, has_room_for_refusal_of
+from routing.gateway.snapshots import Snapshot
 from routing.gateway.streaming import Stream
 
 # Of a call that its key's limits turn away, no more is read to find its labels.
@@ -32,6 +33,7 @@ View = Callable[..., Response | Resumable[Ending]]
 class Incoming(Request):
     # Set once its key has been accepted, and for a POST once its body has been read.
     actor: Actor
+    snapshot: Snapshot
     record: Record
     document: dict[str, Any]
     stream: Stream | None = None
@@ -50,7 +52,8 @@ class Endpoint:
         self, request: Incoming, parts: tuple[str, ...], on_tenant: Callable[[str], object]
     ) -> Resumable[Ending | Refusal]:
         try:
-            actor = request.actor = _actor(request)
+            actor, request.snapshot = _authenticated(request)
+            request.actor = actor
             labels = _labels_of(actor)
             on_tenant(labels.tenant)
             request.record = Record(self.logged_as, labels, actor.keeps_calls, request.id)
@@ -59,6 +62,8 @@ class Endpoint:
                 raise Refusal(405, "method_not_allowed", message)
             if self.methods == "POST":
                 yield from _read_document(request)
+                if not request.snapshot.conditions.are_fresh:
+                    request.snapshot = snapshots.read(labels.tenant, actor.name)
             ending = self.view(request, labels.tenant, *parts)
             return (yield from ending) if isinstance(ending, Generator) else ending
         except Exception as problem:
@@ -94,15 +99,15 @@ def _read_document(request: Incoming) -> Resumable[None]:
     request.document = request.record.document = document_in(body)
 
 
-def _actor(request: Request) -> Actor:
+def _authenticated(request: Request) -> tuple[Actor, Snapshot]:
     bearer, api_key = request.headers.get("Authorization"), request.headers.get("X-Api-Key")
     try:
-        return keys.authenticate(bearer or (api_key and f"Bearer {api_key}"), Scope.GATEWAY)
+        return snapshots.authenticate(bearer or (api_key and f"Bearer {api_key}"))
     except keys.Unauthenticated:
         if not (bearer and api_key):
             raise
     # Anthropic's clients send both if both are set, and one of them is often a provider's key.
-    return keys.authenticate(f"Bearer {api_key}", Scope.GATEWAY)
+    return snapshots.authenticate(f"Bearer {api_key}")
 
 
 def _labels_of(actor: Actor) -> Labels:

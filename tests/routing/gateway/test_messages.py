@@ -233,8 +233,9 @@ def test_errors_have_anthropics_shape(http, claude, providers, monkeypatch):
     assert post(http).json()["error"]["message"].startswith("prompt is too long")
     providers.fail("anthropic", Fault.BAD_KEY)
     assert said(post(http)) == (502, "api_error")
-    monkeypatch.setattr(exchange, "MOST_BODY_MB", 0)
-    large = post(http)
+    with monkeypatch.context() as smaller:
+        smaller.setattr(exchange, "MOST_BODY_MB", 0)
+        large = post(http)
     assert (large.status_code, large.json()["error"]["type"]) == (413, "request_too_large")
     stranger = anthropic_client("geo_unknown")
     for ask in (stranger.models.list, lambda: MessagesTalk(stranger, "auto").say("Hello")):
