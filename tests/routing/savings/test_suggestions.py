@@ -11,7 +11,7 @@ from routing.models.calls import LoggedCall
 from routing.models.tables import Table
 from routing.savings.suggestions import suggestions_for
 from tests.finops.reports.books import enter
-from tests.routing.gateway.conftest import _fresh_threads, http, key  # noqa: F401
+from tests.routing.gateway.conftest import http, key  # noqa: F401
 from tests.routing.gateway.test_call_log import post
 from tests.routing.overnight.conftest import _no_pauses  # noqa: F401
 from tests.routing.overnight.nights import entered, work_through
