@@ -34,12 +34,12 @@ def context(model: str = "sonnet-5.5") -> None:
 
 @bench.command()
 def chaos(
-    tasks: Annotated[int, typer.Option(min=10, max=10_000)] = 1000,
+    tasks: Annotated[int, typer.Option(min=30, max=100_000)] = 10_000,
     embedded: Annotated[bool, typer.Option("--embedded", help="On SQLite, with no service.")] = False,
     freeze: Annotated[int, typer.Option(min=0, max=100, help="Only freeze the database, for seconds.")] = 0,
 ) -> None:
-    """Whether anything is lost or paid twice while workers, queue, database and providers fail."""
-    from geo_site.bench.chaos import measure
+    """Whether anything is lost or paid twice while processes, queue, database and providers fail."""
+    from geo_site.bench.chaos.measuring import measure
 
     measure(tasks, is_embedded=embedded, freeze=freeze)
 

@@ -36,6 +36,15 @@ class Cluster:
         self.processes.append(process)
         return process
 
+    def stop(self) -> None:
+        for process in self.processes:
+            process.terminate()
+        for process in self.processes:
+            try:
+                process.wait(30)
+            except subprocess.TimeoutExpired:
+                process.kill()
+
 
 @contextmanager
 def cluster(settings: dict[str, str]) -> Iterator[Cluster]:
@@ -44,10 +53,4 @@ def cluster(settings: dict[str, str]) -> Iterator[Cluster]:
         try:
             yield made
         finally:
-            for process in made.processes:
-                process.terminate()
-            for process in made.processes:
-                try:
-                    process.wait(30)
-                except subprocess.TimeoutExpired:
-                    process.kill()
+            made.stop()

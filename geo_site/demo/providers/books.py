@@ -27,6 +27,7 @@ class Books:
         self.calls: list[ReceivedCall] = []
         self.cache = PromptCache()
         self.batches = BatchStore()
+        self.on_charge: Callable[[ReceivedCall], None] = lambda call: None
         self._lock = threading.RLock()
         self._call_sizes: deque[int] = deque()
         self._logged_bytes = 0
@@ -46,6 +47,7 @@ class Books:
         with self._lock:
             call.billed = amount
             self._bills[call.provider] += amount
+            self.on_charge(call)
 
     def bill(self, provider: str | None) -> Decimal:
         with self._lock:

@@ -166,6 +166,7 @@ class CallHandler:
         reply = generate(request, model, answer, call.fault, usage)
         call.input_cost, call.input_tokens = reply.charge.input, reply.usage.input
         call.cached_tokens, call.written_tokens = reply.usage.cache_read, reply.usage.cache_write
+        call.reply_id = reply.nonce
         self.books.charge(call, reply.charge.total)
         return reply
 

@@ -92,6 +92,10 @@ class SimulatedProviders:
     def batches(self) -> BatchStore:
         return self._books.batches
 
+    def on_charge(self, listener: Callable[[ReceivedCall], None]) -> None:
+        """Tells `listener` of each call as it is billed, one at a time."""
+        self._books.on_charge = listener
+
     def bill(self, provider: str | None = None) -> Decimal:
         return self._books.bill(provider and _dialect(provider).provider)
 

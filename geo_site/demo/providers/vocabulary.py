@@ -121,5 +121,6 @@ class ReceivedCall:
     input_tokens: int = 0
     cached_tokens: int = 0  # Read from the cache.
     written_tokens: int = 0  # Written to a cache that charges for it.
+    reply_id: str = ""  # How the id of its reply ends, in every dialect.
     is_batch: bool = False
     rejection: str = ""  # The message of the error status that it got, if any.

@@ -1,0 +1,1 @@
+"""Runs, batches and streams through a cluster whose processes, queue, database and providers fail."""
