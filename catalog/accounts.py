@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -68,6 +69,8 @@ class Keyring:
         # The ids of the accounts and the breakers that `catalog.health` has marked.
         self.marks: set[str] = set()
         self._stored: dict[str, list[Sequence[Any]]] = {}
+        # Each look into `os.environ` encodes and decodes, and a call would take dozens.
+        self._from_environment = _found_in(frozenset(os.environ._data.items()))  # type: ignore[attr-defined]
         for row in sql.rows(KEYRING, [tenant]) if rows is None else rows:
             key_id, provider = row[:2]
             if provider and not settings.GEO_IS_DEMO:
@@ -77,8 +80,19 @@ class Keyring:
 
     def connections(self, provider: ProviderSpec) -> list[Connection]:
         """In the order of use: the tenant's own, then the shared, each newest first; the environment's."""
-        stored = [_of_stored(provider, _Stored(*row)) for row in self._stored.get(provider.name, ())]
-        return list(filter(None, (*stored, from_environment(provider))))
+        asked, found = self._from_environment.get(provider.name, (None, None))
+        if asked is not provider:
+            self._from_environment[provider.name] = provider, (found := from_environment(provider))
+        if provider.name not in self._stored:
+            return [found] if found else []
+        stored = [_of_stored(provider, _Stored(*row)) for row in self._stored[provider.name]]
+        return list(filter(None, (*stored, found)))
+
+
+@lru_cache(maxsize=1)
+def _found_in(environment: frozenset[object]) -> dict[str, tuple[ProviderSpec, Connection | None]]:
+    """What `from_environment` has given since the environment last changed."""
+    return {}
 
 
 def variables(provider: str) -> tuple[str, str]:

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
+from operator import attrgetter, mul
 
-from catalog.common.money import rounded
-from catalog.specs import PriceSpec
+from catalog.common.money import ZERO, rounded
+from catalog.specs import LONG_RATES, RATES, PriceSpec
 from catalog.wire.vocabulary import Usage
 
 MILLION = 1_000_000
+_USUAL, _LONG = attrgetter(*RATES), attrgetter(*LONG_RATES)
 
 
 @dataclass(frozen=True)
@@ -21,26 +23,15 @@ class Rates:
 
 def rates_for(price: PriceSpec, prompt_tokens: int) -> Rates | None:
     """The rates for a prompt of this size, or None where there is no token price."""
-    is_long = price.long_from_tokens is not None and prompt_tokens >= price.long_from_tokens
-    prefix = "long_" if is_long else ""
-    input_rate = getattr(price, f"{prefix}input")
-    if input_rate is None:
-        return None
-    stated = (getattr(price, prefix + name) for name in Rates.__dataclass_fields__)
-    return Rates(*(input_rate if rate is None else rate for rate in stated))
+    tier = _tier(price, prompt_tokens)
+    return Rates(*tier) if tier else None
 
 
 def cost_of(price: PriceSpec, usage: Usage) -> Decimal | None:
-    rates = rates_for(price, usage.prompt)
-    if rates is None:
+    if (tier := _tier(price, usage.prompt)) is None:
         return None
-    tokens = (
-        usage.input * rates.input
-        + usage.cache_read * rates.cache_read
-        + usage.cache_write_short * rates.cache_write_short
-        + usage.cache_write_long * rates.cache_write_long
-        + usage.output * rates.output
-    )
+    counts = usage.input, usage.output, usage.cache_read, usage.cache_write_short, usage.cache_write_long
+    tokens = sum(map(mul, counts, tier), ZERO)
     return rounded(tokens / MILLION + usage.searches * (price.search_fee or 0))
 
 
@@ -51,9 +42,25 @@ def dearest_rates(
 
     A provider may write its short-lived cache unasked, so that rate always counts.
     """
-    tiers = [rates for size in (0, most_prompt_tokens) if (rates := rates_for(price, size))]
-    if not tiers:
+    dearest = None
+    for size in (0, most_prompt_tokens) if price.long_from_tokens else (0,):
+        if tier := _tier(price, size):
+            rate, output, read, write_short, write_long = tier
+            rate = max(rate, read, write_short, write_long if writes_long_cache else rate)
+            dearest = (max(rate, dearest[0]), max(output, dearest[1])) if dearest else (rate, output)
+    return dearest
+
+
+def _tier(price: PriceSpec, prompt_tokens: int) -> tuple[Decimal, ...] | None:
+    """The fields of `Rates`, in their order."""
+    is_long = price.long_from_tokens is not None and prompt_tokens >= price.long_from_tokens
+    rate, output, read, write_short, write_long = (_LONG if is_long else _USUAL)(price)
+    if rate is None:
         return None
-    input_rates = [rate for each in tiers for rate in (each.input, each.cache_read, each.cache_write_short)]
-    input_rates += [each.cache_write_long for each in tiers if writes_long_cache]
-    return max(input_rates), max(each.output for each in tiers)
+    return (
+        rate,
+        output,
+        rate if read is None else read,
+        rate if write_short is None else write_short,
+        rate if write_long is None else write_long,
+    )

@@ -194,16 +194,19 @@ class Target:
     # Reached through the provider's batch API. The endpoint's price is then the batch's.
     is_batch: bool = False
 
-    @property
+    @cached_property
     def key(self) -> str:
         return f"{self.model.alias}@{self.provider.name}"
 
     def in_a_batch(self, *, searches: bool = False) -> "Target":
         """The same endpoint at its batch price. Where it has none for such a call, itself."""
-        terms, price = self.provider.batch_terms, self.endpoint.price
-        if self.is_batch or not (terms and price and price.batch_percent and price.input is not None):
-            return self
-        if searches and not terms.takes_search:
+        terms = self.provider.batch_terms
+        return self._batched if terms and (terms.takes_search or not searches) else self
+
+    @cached_property
+    def _batched(self) -> "Target":
+        price = self.endpoint.price
+        if self.is_batch or not (price and price.batch_percent and price.input is not None):
             return self
         endpoint = self.endpoint.model_copy(update={"price": price.in_a_batch()})
         return replace(self, endpoint=endpoint, is_batch=True)
@@ -240,7 +243,7 @@ class Target:
         onward = self.vendors_reached if self.provider.dialect in ("openrouter", "perplexity") else ()
         return (self.provider.name, *onward)
 
-    @property
+    @cached_property
     def engine(self) -> Engine:
         endpoint = self.endpoint
         return Engine(

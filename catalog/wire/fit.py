@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from catalog.wire.vocabulary import Dialect, Engine, Media, Pdf, Picture, Request, SystemTurn, Turn
+from catalog.wire.vocabulary import Dialect, Engine, Media, Pdf, Picture, Request, SystemTurn, Tool, Turn
 from catalog.wire.writing.blocks import with_valid_breakpoints
 from catalog.wire.writing.parts import detail_at
 from catalog.wire.writing.sampling import sampling_fields
@@ -31,7 +31,7 @@ class Fit:
 
 
 def fit(dialect: Dialect, engine: Engine, request: Request) -> Fit:
-    return Fit(_dropped(dialect, engine, request), refused(dialect, engine, request))
+    return Fit(dropped(dialect, engine, request), refused(dialect, engine, request))
 
 
 def refused(dialect: Dialect, engine: Engine, request: Request) -> tuple[str, ...]:
@@ -76,11 +76,8 @@ def as_told(engine: Engine, sees: bool | None) -> Engine:
     return engine if sees is None else replace(engine, sees_pictures=sees, reads_pdfs=False)
 
 
-def _dropped(dialect: Dialect, engine: Engine, request: Request) -> tuple[str, ...]:
-    placed = with_system_turns_in_place(dialect, engine, request.turns)
-    system_turns, marks = _system_turns(request.turns), _marks(request)
-    details = ((each, detail_at(dialect, each)) for each in request.media if isinstance(each, Picture))
-    strict = with_strict_tools(dialect, engine, request.tools)
+def dropped(dialect: Dialect, engine: Engine, request: Request) -> tuple[str, ...]:
+    system_turns, marks, tools = _system_turns(request.turns), _marks(request), request.tools
     unheard = {
         "effort": request.effort and not engine.takes_effort,
         "show_reasoning": request.show_reasoning and dialect == "perplexity",
@@ -88,13 +85,22 @@ def _dropped(dialect: Dialect, engine: Engine, request: Request) -> tuple[str, .
         "service_tier": request.service_tier not in STANDARD_TIER,
         "cache": marks and _marks(with_valid_breakpoints(dialect, engine, request)) < marks,
         "cache_key": request.cache_key and dialect not in _TAKE_CACHE_KEY,
-        "strict": any(asked.strict != sent.strict for asked, sent in zip(request.tools, strict, strict=True)),
-        "detail": any(picture.detail not in ("high", sent) for picture, sent in details),
+        "strict": tools and _strict(tools) != _strict(with_strict_tools(dialect, engine, tools)),
+        "detail": [
+            each
+            for each in request.media
+            if isinstance(each, Picture) and each.detail not in ("high", detail_at(dialect, each))
+        ],
         "search_limit": request.search and dialect == "gemini",
-        "system_role": system_turns and _system_turns(placed) < system_turns,
+        "system_role": system_turns
+        and _system_turns(with_system_turns_in_place(dialect, engine, request.turns)) < system_turns,
     }
-    sampling = sorted(request.sampling.keys() - sampling_fields(dialect, engine, request).keys())
-    return (*(name for name, is_unheard in unheard.items() if is_unheard), *sampling)
+    sent = sampling_fields(dialect, engine, request) if request.sampling else {}
+    return (*filter(unheard.get, unheard), *sorted(request.sampling.keys() - sent.keys()))
+
+
+def _strict(tools: Iterable[Tool]) -> list[bool]:
+    return [tool.strict for tool in tools]
 
 
 def _marks(request: Request) -> int:
@@ -102,4 +108,4 @@ def _marks(request: Request) -> int:
 
 
 def _system_turns(turns: Iterable[Turn]) -> int:
-    return sum(isinstance(turn, SystemTurn) and bool(turn.text.strip()) for turn in turns)
+    return len([turn for turn in turns if isinstance(turn, SystemTurn) and turn.text.strip()])

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Decimal
-from functools import cached_property
 
+from catalog.common.lazy import cached_property
 from catalog.common.money import ZERO, from_ticks
 from catalog.pricing import MILLION, cost_of, dearest_rates, rates_for
 from catalog.specs import PriceSpec, Target
@@ -25,6 +25,9 @@ TYPICAL_TOKENS_PER_SEARCH_BY_VENDOR = {"google": 100, "xai": 2000}
 MOST_TOKENS_PER_SEARCH = 20_000
 # Each step reads the earlier results again: ten searches in one call have taken 401,000 tokens.
 TOKENS_PER_REREADING = 7400
+
+TICK = from_ticks(1)
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=vars)
 
 # For input and for output, in US$ per million tokens.
 RatePair = tuple[Decimal, Decimal]
@@ -47,7 +50,7 @@ def _scaled(dearest: Decimal, listed: Decimal, limit: Decimal) -> Decimal:
 
 
 def _size(parts: object) -> int:
-    return len(json.dumps(parts, ensure_ascii=False, default=vars).encode(errors="replace"))
+    return len(_ENCODER.encode(parts).encode(errors="replace"))
 
 
 def _without_media(block: Turn | Tool) -> dict[str, object]:
@@ -137,14 +140,14 @@ class Quote:
     # The models that OpenRouter may use in its place. The hold covers them all.
     then: tuple["Quote", ...] = ()
 
-    @property
+    @cached_property
     def is_bounded(self) -> bool:
+        shape, provider = self.shape, self.target.provider
         # xAI's cap limits visible text, not function calls.
-        uncapped_tools = self.shape.has_tools and self.target.provider.dialect == "xai"
-        capped = all(each.target.endpoint.cap_bounds_cost for each in self._all) and not uncapped_tools
-        return self.target.provider.is_local or (
-            capped and not self.shape.searches and self.rates is not None
-        )
+        capped = self.target.endpoint.cap_bounds_cost and not (shape.has_tools and provider.dialect == "xai")
+        for each in self.then:
+            capped = capped and each.target.endpoint.cap_bounds_cost
+        return provider.is_local or (capped and not shape.searches and self.rates is not None)
 
     @property
     def is_assumed(self) -> bool:
@@ -154,26 +157,27 @@ class Quote:
     @property
     def likely_input(self) -> int:
         """In tokens, with pictures and PDFs."""
-        return self.shape.likely_input + self._media.likely
+        return self.shape.likely_input + (self._media.likely if self.shape.media else 0)
 
-    @property
+    @cached_property
     def most_input(self) -> int:
-        return self.shape.most_input + self._media.most
+        return self.shape.most_input + (self._media.most if self.shape.media else 0)
 
     @cached_property
     def rates(self) -> RatePair | None:
         """The rates that the hold uses."""
         if self.target.provider.is_local:
             return ZERO, ZERO
-        return _highest(each._dearest_rates(self.price_limit) for each in self._all)
+        own = self._dearest_rates(limit := self.price_limit)
+        return _highest([own, *(each._dearest_rates(limit) for each in self.then)]) if self.then else own
 
-    @cached_property
+    @property
     def price_limit(self) -> RatePair | None:
         """OpenRouter's `max_price`. It is compared with list rates, so it must leave out cache surcharges."""
         if self.target.provider.dialect != "openrouter":
             return None
-        listed = (rates_for(each._price, each.likely_input) for each in self._all)
-        return _highest((rates.input, rates.output) if rates else None for rates in listed)
+        listed = [rates_for(each._price, each.likely_input) for each in self._all]
+        return _highest([(rates.input, rates.output) if rates else None for rates in listed])
 
     @cached_property
     def estimate(self) -> Decimal:
@@ -184,14 +188,15 @@ class Quote:
         worst = self._token_worst_case(self.shape.cap)
         if self.is_bounded:
             return worst
-        return max(worst, *(max(each._allowance, each.estimate) for each in self._all))
+        return max(worst, *[max(each._allowance, each.estimate) for each in self._all])
 
     @cached_property
     def smallest_hold(self) -> Decimal:
         if self.is_bounded:
-            return self._token_worst_case(self.shape.lowest_cap)
-        least = self.target.provider.least_hold_factor * max(each.estimate for each in self._all)
-        return min(least.quantize(from_ticks(1), ROUND_CEILING), self.full_hold)
+            lowest = self.shape.lowest_cap
+            return self.full_hold if lowest == self.shape.cap else self._token_worst_case(lowest)
+        least = self.target.provider.least_hold_factor * max([each.estimate for each in self._all])
+        return min(least.quantize(TICK, ROUND_CEILING), self.full_hold)
 
     def likely_cost(self, output_tokens: int) -> Decimal:
         price = self.target.endpoint.price
@@ -260,14 +265,13 @@ class Quote:
     def _token_worst_case(self, cap: int) -> Decimal:
         if self.rates is None:
             return ZERO
-        prices = (each.target.endpoint.price for each in self._all)
-        fees = self.shape.searches * max(
-            (price.search_fee or ZERO for price in prices if price), default=ZERO
-        )
+        most_input, fee = 0, ZERO
+        for each in (self, *self.then):
+            price = each.target.endpoint.price
+            most_input, fee = max(most_input, each.most_input), max(fee, (price and price.search_fee) or ZERO)
         cap = cap and max(cap, LEAST_CAP.get(self.target.provider.dialect, 0))  # A smaller one is raised.
-        most_input = max(each.most_input for each in self._all)
-        cost = (most_input * self.rates[0] + cap * self.rates[1]) / MILLION + fees
-        return cost.quantize(from_ticks(1), ROUND_CEILING)
+        cost = (most_input * self.rates[0] + cap * self.rates[1]) / MILLION + self.shape.searches * fee
+        return cost.quantize(TICK, ROUND_CEILING)
 
     def _largest_cap(self, headroom: Decimal) -> int:
         if self.rates is None or not self.rates[1]:

@@ -20,7 +20,6 @@ def answer_of(
     cut_at = next((stop for stop in request.stop if whole.startswith(stop, len(text))), "")
     stop_sequence = cut_at or reply.stop_sequence
     calls = () if cut_at else reply.turn.tool_calls
-    usages = reply.bill.usages
     return Answer(
         opening,
         "stop_sequence" if stop_sequence and not calls else reply.stop,
@@ -31,9 +30,15 @@ def answer_of(
         tuple(searches),
         stop_sequence,
         reply.detail if reply.stop == "refused" and not cut_at else "",
-        Usage(*map(sum, zip(*(vars(usage).values() for usage in usages), strict=True))) if usages else None,
+        _in_all(reply.bill.usages),
         cost,
     )
+
+
+def _in_all(usages: Sequence[Usage]) -> Usage | None:
+    if len(usages) < 2:
+        return usages[0] if usages else None
+    return Usage(*map(sum, zip(*(vars(usage).values() for usage in usages), strict=True)))
 
 
 def _cited(reply: Reply, has_marks: bool) -> tuple[str, list[Citation]]:

@@ -106,6 +106,8 @@ class Conversation:
 
     def _originals(self, turns: list[Turn], offset: int) -> dict[int, Original]:
         answers = {position: turn for position, turn in enumerate(turns) if isinstance(turn, AssistantTurn)}
+        if not answers:
+            return {}
         first_ids = {position: turn.tool_calls[0].id for position, turn in answers.items() if turn.tool_calls}
         refs = {
             at: tool_ids.ref_in(first_ids.get(at, "")) or self.call.refs.get(at + offset, "")

@@ -26,7 +26,8 @@ def labels_for(
     `end_users` has the format's fields for an end user, by name: the first that is set counts.
     `job_code` is the body's, which wins over the header.
     """
-    codes = {"metadata.job_code": job_code, JOB_CODE_HEADER: _decoded(headers.get(JOB_CODE_HEADER, ""))}
+    header = headers.get(JOB_CODE_HEADER)
+    codes = {"metadata.job_code": job_code, JOB_CODE_HEADER: header and _decoded(header)}
     end_user, code = _first(end_users, LONGEST_END_USER), _first(codes, LONGEST_JOB_CODE)
     return Labels(tenant, "gateway", user=user, job_code=code, end_user=end_user)
 

@@ -2,8 +2,8 @@
 
 import hmac
 import json
+import os
 import re
-import secrets
 import zlib
 from base64 import urlsafe_b64decode
 from dataclasses import replace
@@ -25,7 +25,7 @@ SEAL_BYTES = 16
 
 
 def new_ref() -> str:
-    return secrets.token_hex(REF_BYTES)
+    return os.urandom(REF_BYTES).hex()
 
 
 def id_for(ref: str, number: int) -> str:

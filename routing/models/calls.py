@@ -1,6 +1,6 @@
 """The log of gateway calls, and the answers that wait to be reused."""
 
-import secrets
+import os
 import time
 from datetime import datetime
 
@@ -19,7 +19,7 @@ ID_LENGTH = 36
 
 def new_request_id() -> str:
     """Ids sort by time, so that the log needs no index of dates."""
-    return f"req_{time.time_ns() // 1000:014x}{secrets.token_hex(9)}"
+    return f"req_{time.time_ns() // 1000:014x}{os.urandom(9).hex()}"
 
 
 def first_id_at(moment: datetime) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import chain, groupby
 
 from catalog.specs import Target
 from catalog.wire.fit import media_kinds
@@ -46,7 +46,7 @@ class Fitness:
             yield from put_last
 
     def targets(self, aliases: Iterable[str]) -> Iterator[Target]:
-        return (target for alias in aliases for target in self.access.callable_targets(alias))
+        return chain.from_iterable(map(self.access.callable_targets, aliases))
 
     def judge(self, target: Target, headroom: Headroom) -> Option:
         """Price an endpoint and say why it is unfit. Of several causes, it gives the longest-lasting."""
@@ -60,12 +60,13 @@ class Fitness:
         """What `judge` gives where there is no ceiling."""
         option = self._before_money.get(target.key)
         if option is None:
-            unfit = self._lasting_cause(target) or self._passing_cause(target)
-            option = self._before_money[target.key] = Option(target, self._quote(target), unfit)
+            size = self._bytes_at(target)
+            unfit = self._lasting_cause(target, size) or self._passing_cause(target)
+            option = self._before_money[target.key] = Option(target, self._quote(target, size), unfit)
         return option
 
-    def _quote(self, target: Target) -> Quote:
-        cap = cap_on(target.model, self._bytes_at(target), self.output)
+    def _quote(self, target: Target, size: int) -> Quote:
+        cap = cap_on(target.model, size, self.output)
         will_search = self.profile.task_type.web and target.endpoint.can_search
         shape = Shape(
             prompt_bytes=self.prompt_bytes,
@@ -86,17 +87,17 @@ class Fitness:
         media = self.task.resources.media
         return self.prompt_bytes + (media_tokens(target, media).likely * BYTES_PER_TOKEN if media else 0)
 
-    def _lasting_cause(self, target: Target) -> Unfit | None:
+    def _lasting_cause(self, target: Target, size: int) -> Unfit | None:
         model = target.model
         if why := self.access.bar_on(target) or self.access.rule_against(model.alias, self.profile):
             return Unfit(why, "lasting")
         if self.task.only and not target.provider.is_local and self.access.policy.is_local(model.alias):
             return Unfit(reason("stays_local"), "lasting")
-        if why := self.access.blind_to(target, media_kinds(self.task.resources.media)):
+        if (media := self.task.resources.media) and (why := self.access.blind_to(target, media_kinds(media))):
             return Unfit(why, "lasting")
         if self.must_search and not target.endpoint.can_search:
             return Unfit(reason("cannot_search"), "lasting")
-        if not prompt_fits(model, self._bytes_at(target), self.output):
+        if not prompt_fits(model, size, self.output):
             return Unfit(reason("prompt_too_long", tokens=model.context_tokens), "lasting")
         return None
 

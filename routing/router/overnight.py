@@ -30,7 +30,8 @@ def in_a_batch(quote: Quote) -> Quote:
 
 
 def at_the_usual_price(option: Option) -> Quote:
-    return replace(option.quote, target=option.target)
+    quote = option.quote
+    return quote if quote.target is option.target else Quote(option.target, quote.shape, quote.history)
 
 
 def offer_for(plan: Plan, routing: Routing, headroom: Mapping[str, Decimal]) -> Offer:

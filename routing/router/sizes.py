@@ -76,4 +76,4 @@ def cap_on(model: ModelSpec, prompt_bytes: int, output: OutputSize) -> int:
 
 def _least_room(model: ModelSpec, output: OutputSize) -> int:
     """Room for a likely answer; a small model need spare only a quarter of its context."""
-    return max(1, min(output.likely, model.max_output_tokens, model.context_tokens // 4))
+    return max(1, min(output.typical, output.cap, model.max_output_tokens, model.context_tokens // 4))

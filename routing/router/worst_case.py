@@ -8,14 +8,11 @@ from typing import NamedTuple
 from catalog.common.money import ZERO
 from finops.metering.quotes import BYTES_PER_TOKEN, Quote
 from routing.router.assignment import Assignment
-from routing.router.headroom import Headroom
 from routing.router.inputs import ITEM, LONGEST_ITEM, PlanTask
 from routing.router.outputs import Choice
 from routing.router.overnight import at_the_usual_price
 from routing.router.repeats import Repeats, items_of
 from routing.router.sizes import longest_prompt_bytes
-
-NO_CEILINGS = Headroom({})
 
 
 class WorstCase(NamedTuple):
@@ -59,13 +56,14 @@ def _hold(assignment: Assignment, quote: Quote, extra: int, cap: int) -> Decimal
         return quote.full_hold
     fitness = assignment.fitness
     prompt_bytes = min(fitness.prompt_bytes + extra, longest_prompt_bytes(quote.target.model, fitness.output))
-    return replace(quote, shape=replace(quote.shape, prompt_bytes=prompt_bytes, cap=cap)).full_hold
+    shape = replace(quote.shape, prompt_bytes=prompt_bytes, cap=cap)
+    return Quote(quote.target, shape, quote.history).full_hold
 
 
 def _fallbacks(assignment: Assignment) -> Iterator[Quote]:
     fitness = assignment.fitness
     for target in fitness.targets(assignment.chain.aliases):
-        option = fitness.judge(target, NO_CEILINGS)
+        option = fitness.before_money(target)
         if not (option.unfit and option.unfit.kind == "lasting"):
             yield at_the_usual_price(option) if option.quote.target.is_batch else option.quote
 
