@@ -80,7 +80,7 @@ def _searches(name: str, half: Half) -> Iterator[Search]:
         listed = shortlist_for(actor, [collection], question.text)
         answers = {pk for pk, text in text_of.items() if text in question.grades}
         counted = answers or text_of.keys()
-        top = [each for each in ranked(actor, listed)[:TOP_K] if each.chunk_id in counted]
+        top = [each for each in ranked(actor, listed, TOP_K)[:TOP_K] if each.chunk_id in counted]
         overlap_of = listed.matches.overlap_of
         yield Search(
             question in half.answerable,

@@ -74,18 +74,23 @@ def ndcg(ranking: Iterable[str], grades: dict[str, float]) -> float:
     return gain(found) / gain(sorted(grades.values(), reverse=True))
 
 
+def as_file(position: int, text: Text) -> tuple[str, bytes]:
+    """A text's path and content."""
+    # The title is the file's name and its heading, which are indexed once. An id would be a clue.
+    title = " ".join(re.split(r"[\s/_]+", text.title)).strip()
+    return f"{position}/{title[:100] or '-'}.md", f"# {title}\n\n{text.text}".encode()
+
+
 def ingested(name: str, texts: list[Text], fixed_size: int = 0) -> Collection:
     actor = Actor.at_the_terminal()
     collection = open_collection(actor, Tenant.DEFAULT, name)
     for position, text in enumerate(texts):
-        # The title is the file's name and its heading, which are indexed once. An id would be a clue.
-        title = " ".join(re.split(r"[\s/_]+", text.title)).strip()
-        content = f"# {title}\n\n{text.text}".encode()
-        arrival = Arrival(f"{position}/{title[:100] or '-'}.md", BytesIO(content), len(content))
+        path, content = as_file(position, text)
+        arrival = Arrival(path, BytesIO(content), len(content))
         document = accept(actor, collection, arrival, is_claimed=True)
         if not fixed_size:
             reading.read_claimed(document)
-        elif title or text.text.strip():
+        elif content.strip(b"# \n\t\r"):
             pieces = [
                 replace(section, text=section.text[start : start + fixed_size])
                 for section in extract(BytesIO(content), document.name)
@@ -111,7 +116,7 @@ def _scores(
     text_of = texts_by_chunk(collection, texts)
     for number, question in enumerate(questions, 1):
         listed = shortlist_for(actor, [collection], question.text)
-        passages = ranked(actor, listed)
+        passages = ranked(actor, listed, CUT)
         rankings = (listed.by_keywords, listed.by_vectors, listed.fused, [each.chunk_id for each in passages])
         for stage, chunk_ids in zip(STAGES, rankings, strict=True):
             scores[stage].append(ndcg((text_of[pk] for pk in chunk_ids), question.grades))
