@@ -50,7 +50,8 @@ class Searcher:
         # The API names no document. A passage that several hold counts as the relevant one's.
         ids = [*(each for each in question.grades if each in words_by_id), *words_by_id]
         holders = (
-            next((each for each in ids if words in words_by_id[each]), words) for words in map(_words, passages)
+            next((each for each in ids if words in words_by_id[each]), words)
+            for words in map(_words, passages)
         )
         self.scores.append(ndcg(holders, question.grades))
 

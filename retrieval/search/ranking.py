@@ -20,6 +20,7 @@ from retrieval.extraction.chunking import tokens_in
 from retrieval.models import Chunk, Collection, VectorIndex
 from retrieval.search import instructions
 from retrieval.search.floor import Floor
+from retrieval.search.reranking import Reranked, rerank
 
 # NumPy loads at the first search, so that commands start fast.
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class Passage:
     place: str
     text: str
     group_id: int | None
-    # From 0 to 1: the reranker's score, or else the fused one.
+    # From 0 to 1: the reranker's score, lowered where the fused one lags. Or else the fused one.
     score: float
     is_relevant: bool
     date: datetime.date
@@ -76,7 +77,7 @@ def search(
     listed = shortlist_for(actor, collections, query, labels, stays_local=stays_local)
     chosen: dict[str, Passage] = {}
     room = math.inf if token_budget is None else token_budget
-    for passage in ranked(actor, listed, max(k, RERANKED)):
+    for passage in ranked(actor, listed, k, room):
         # A copy of a file would only repeat the evidence.
         if len(chosen) < k and passage.text not in chosen and tokens_in(passage.text) <= room:
             chosen[passage.text] = passage
@@ -112,18 +113,31 @@ def candidates(actor: Actor, listed: "Shortlist", count: int) -> list[Chunk]:
     return [chunks[pk] for pk in ids if pk in chunks]
 
 
-def ranked(actor: Actor, listed: "Shortlist", count: int = RERANKED) -> list[Passage]:
-    chunks, has_reranker = candidates(actor, listed, count), RERANKER.is_here
+def ranked(actor: Actor, listed: "Shortlist", k: int, most_tokens: float = math.inf) -> list[Passage]:
+    """The best passages first: enough to choose `k` different ones, each of `most_tokens` at most."""
+    chunks = candidates(actor, listed, max(k, RERANKED))
+    chunks = [chunk for chunk in chunks if tokens_in(chunk.text) <= most_tokens]
     release_connection()
-    passages = [_passage(chunk, listed, _rerank(listed, chunk) if has_reranker else None) for chunk in chunks]
+    if not RERANKER.is_here:
+        return [_passage(chunk, listed, None) for chunk in chunks]
+    fused, copies = (
+        [listed.fused[each.pk] for each in chunks],
+        len(chunks) - len({each.text for each in chunks}),
+    )
+    scores = rerank(fused, k + copies, lambda some: _logits(listed, chunks[some]))
+    passages = (_passage(chunk, listed, score) for chunk, score in zip(chunks, scores, strict=False))
     return sorted(passages, key=lambda passage: -passage.score)
 
 
-def _rerank(listed: "Shortlist", chunk: Chunk) -> float:
-    from retrieval.embedding.local_models.running import run
+def _logits(listed: "Shortlist", chunks: list[Chunk]) -> list[float]:
+    """The reranker's logit for each chunk, by the query or by what an instruction is about."""
+    from retrieval.embedding.local_models.running import run_each
 
-    best = max(run(RERANKER, (each, chunk.text_in_context))[0] for each in (listed.query, *listed.subjects))
-    return 1 / (1 + math.exp(-best))
+    queries = (listed.query, *listed.subjects)
+    results = iter(
+        run_each(RERANKER, [(each, chunk.text_in_context) for chunk in chunks for each in queries])
+    )
+    return [max(float(next(results)[0]) for _query in queries) for _chunk in chunks]
 
 
 def _is_evidence(chunk: Chunk, listed: "Shortlist", reranked: float | None) -> bool:
@@ -134,7 +148,8 @@ def _is_evidence(chunk: Chunk, listed: "Shortlist", reranked: float | None) -> b
     )
 
 
-def _passage(chunk: Chunk, listed: "Shortlist", reranked: float | None) -> Passage:
+def _passage(chunk: Chunk, listed: "Shortlist", reranked: Reranked | None) -> Passage:
+    reranker_score = reranked.reranker_score if reranked else None
     return Passage(
         chunk_id=chunk.pk,
         document_id=chunk.document_id,
@@ -142,14 +157,14 @@ def _passage(chunk: Chunk, listed: "Shortlist", reranked: float | None) -> Passa
         place=chunk.place,
         text=chunk.text,
         group_id=chunk.document.group_id,
-        score=listed.fused[chunk.pk] if reranked is None else reranked,
-        is_relevant=_is_evidence(chunk, listed, reranked),
+        score=reranked.score if reranked else listed.fused[chunk.pk],
+        is_relevant=_is_evidence(chunk, listed, reranker_score),
         date=chunk.document.date,
         url=chunk.get_absolute_url(),
         bm25_score=listed.by_keywords.get(chunk.pk),
         vector_score=listed.by_vectors.get(chunk.pk),
         fused_score=listed.fused[chunk.pk],
-        reranker_score=reranked,
+        reranker_score=reranker_score,
     )
 
 

@@ -36,7 +36,9 @@ def test_the_fused_score_settles_a_near_tie_and_leaves_the_floors_score_alone():
 
 
 @pytest.mark.parametrize(("filler", "budget"), [("", None), (" Then part {} of a longer story.", 6)])
-def test_copies_and_passages_over_the_budget_crowd_out_no_other(analyst, collection, monkeypatch, filler, budget):
+def test_copies_and_passages_over_the_budget_crowd_out_no_other(
+    analyst, collection, monkeypatch, filler, budget
+):
     for number in range(10):
         add(analyst, collection, f"{number}.txt", "Refund refund refund." + filler.format(number))
     add(analyst, collection, "other.txt", "A late payment.")
