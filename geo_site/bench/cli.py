@@ -122,11 +122,22 @@ def retrieval(
         Path, typer.Argument(help="A test set: corpus.jsonl, queries.jsonl and qrels/test.tsv.")
     ],
     queries: Annotated[int | None, typer.Option(min=1, help="A seeded sample, in place of all.")] = None,
+    against: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True,
+            dir_okay=False,
+            help="An earlier release's `geo` or Python, to compare on 100 queries.",
+        ),
+    ] = None,
 ) -> None:
     """How well each stage of search ranks. Downloads the search models if they are not here."""
-    from geo_site.bench.retrieval import measure
+    from geo_site.bench import retrieval, retrieval_releases
 
-    measure(folder, queries)
+    if against:
+        retrieval_releases.measure(folder, against, queries)
+    else:
+        retrieval.measure(folder, queries)
 
 
 @bench.command()

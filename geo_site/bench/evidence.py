@@ -9,10 +9,8 @@ from pathlib import Path
 from catalog.common.errors import BadInput
 from catalog.common.terminal import echo, echo_table
 from finops.identity.actors import Actor
-from geo_site.bench.retrieval import TOP_K, ingested, texts_by_chunk
+from geo_site.bench.retrieval import TOP_K, fetch_models, ingested, texts_by_chunk
 from geo_site.bench.retrieval_set import Question, Text, read_set
-from retrieval.embedding.embedders import DEFAULT_EMBEDDER
-from retrieval.embedding.local_models import EMBEDDERS, RERANKER
 from retrieval.index.bm25 import Overlap
 from retrieval.search.floor import Floor
 from retrieval.search.ranking import ranked, shortlist_for
@@ -39,8 +37,7 @@ class Search:
 
 def measure(folder: Path, count: int) -> None:
     halves = list(halves_of(*read_set(folder), count))
-    for model in (EMBEDDERS[DEFAULT_EMBEDDER], RERANKER):
-        model.fetch()
+    fetch_models()
     searches = [list(_searches(name, half)) for name, half in zip(HALVES, halves, strict=True)]
     rows = [
         [

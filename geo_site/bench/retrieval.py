@@ -40,8 +40,7 @@ def measure(folder: Path, sample: int | None) -> None:
     texts, questions = read_set(folder)
     questions = random.Random(0).sample(questions, len(questions))[:sample]
     echo("Getting the models, and ingesting.", aside=True)
-    for model in (EMBEDDERS[DEFAULT_EMBEDDER], RERANKER):
-        model.fetch()
+    fetch_models()
     semantic = ingested("semantic", texts)
     chunks = Chunk.objects.filter(document__collection=semantic)
     size = round(chunks.aggregate(size=Avg(Length("text"), default=1))["size"])
@@ -62,6 +61,11 @@ def measure(folder: Path, sample: int | None) -> None:
             for name, each in {"semantic": scores, "fixed size": fixed}.items()
         ),
     )
+
+
+def fetch_models() -> None:
+    for model in (EMBEDDERS[DEFAULT_EMBEDDER], RERANKER):
+        model.fetch()
 
 
 def ndcg(ranking: Iterable[str], grades: dict[str, float]) -> float:

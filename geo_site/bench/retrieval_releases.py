@@ -16,8 +16,9 @@ from django.conf import settings
 
 from catalog.common.errors import Problem
 from catalog.common.terminal import echo, echo_table
+from geo_site.bench.earlier import INHERITED
 from geo_site.bench.gateway_servers import Server, wait_for
-from geo_site.bench.retrieval import CUT, as_file, ndcg
+from geo_site.bench.retrieval import CUT, as_file, fetch_models, ndcg
 from geo_site.bench.retrieval_set import Question, Text, read_set
 from geo_site.bench.services import free_port, running
 from geo_site.server.processes import OWN_COMMAND, child_environment
@@ -64,6 +65,7 @@ def measure(folder: Path, earlier: Path, sample: int | None) -> None:
     texts, questions = read_set(folder)
     questions = random.Random(0).sample(questions, len(questions))[: sample or QUERIES]
     words_by_id = {text.id: _words(text.text) for text in texts}
+    fetch_models()
     documents = _written(texts)
     command = [str(earlier.absolute()), *(OWN_COMMAND[1:] if earlier.name.startswith("python") else [])]
     with ExitStack() as stack:
@@ -101,7 +103,7 @@ def _written(texts: list[Text]) -> Path:
 @contextmanager
 def _serving(name: str, geo: Sequence[str], python_path: str, documents: Path) -> Iterator[Searcher]:
     """Have a release ingest the documents into a data folder of its own, and serve it with no real key."""
-    kept = ("PATH", "HOME", "LANG", "TMPDIR", "XDG_CACHE_HOME", local_models.SETTING)
+    kept = (*INHERITED, "XDG_CACHE_HOME", local_models.SETTING)
     environment = {variable: value for variable, value in os.environ.items() if variable in kept}
     environment |= {"GEO_HOME": str(settings.GEO_HOME / name), "PYTHONPATH": python_path}
 

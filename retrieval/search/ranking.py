@@ -20,7 +20,7 @@ from retrieval.extraction.chunking import tokens_in
 from retrieval.models import Chunk, Collection, VectorIndex
 from retrieval.search import instructions
 from retrieval.search.floor import Floor
-from retrieval.search.reranking import Reranked, rerank
+from retrieval.search.reranking import read_enough, score_of
 
 # NumPy loads at the first search, so that commands start fast.
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Passage:
     place: str
     text: str
     group_id: int | None
-    # From 0 to 1: the reranker's score, lowered where the fused one lags. Or else the fused one.
+    # From 0 to 1: the reranker's, lowered a little for a lack of the query's words. Or else the fused one.
     score: float
     is_relevant: bool
     date: datetime.date
@@ -120,12 +120,9 @@ def ranked(actor: Actor, listed: "Shortlist", k: int, most_tokens: float = math.
     release_connection()
     if not RERANKER.is_here:
         return [_passage(chunk, listed, None) for chunk in chunks]
-    fused, copies = (
-        [listed.fused[each.pk] for each in chunks],
-        len(chunks) - len({each.text for each in chunks}),
-    )
-    scores = rerank(fused, k + copies, lambda some: _logits(listed, chunks[some]))
-    passages = (_passage(chunk, listed, score) for chunk, score in zip(chunks, scores, strict=False))
+    copies = len(chunks) - len({chunk.text for chunk in chunks})
+    logits = read_enough(len(chunks), k + copies, lambda some: _logits(listed, chunks[some]))
+    passages = (_passage(chunk, listed, logit) for chunk, logit in zip(chunks, logits, strict=False))
     return sorted(passages, key=lambda passage: -passage.score)
 
 
@@ -148,8 +145,12 @@ def _is_evidence(chunk: Chunk, listed: "Shortlist", reranked: float | None) -> b
     )
 
 
-def _passage(chunk: Chunk, listed: "Shortlist", reranked: Reranked | None) -> Passage:
-    reranker_score = reranked.reranker_score if reranked else None
+def _passage(chunk: Chunk, listed: "Shortlist", logit: float | None) -> Passage:
+    score, reranked = listed.fused[chunk.pk], None
+    if logit is not None:
+        best = max(listed.by_keywords.values(), default=0)
+        share = listed.by_keywords.get(chunk.pk, 0) / best if best else 1
+        score, reranked = score_of(logit, share), score_of(logit)
     return Passage(
         chunk_id=chunk.pk,
         document_id=chunk.document_id,
@@ -157,14 +158,14 @@ def _passage(chunk: Chunk, listed: "Shortlist", reranked: Reranked | None) -> Pa
         place=chunk.place,
         text=chunk.text,
         group_id=chunk.document.group_id,
-        score=reranked.score if reranked else listed.fused[chunk.pk],
-        is_relevant=_is_evidence(chunk, listed, reranker_score),
+        score=score,
+        is_relevant=_is_evidence(chunk, listed, reranked),
         date=chunk.document.date,
         url=chunk.get_absolute_url(),
         bm25_score=listed.by_keywords.get(chunk.pk),
         vector_score=listed.by_vectors.get(chunk.pk),
         fused_score=listed.fused[chunk.pk],
-        reranker_score=reranker_score,
+        reranker_score=reranked,
     )
 
 

@@ -1,54 +1,25 @@
 """Reranking, which is nearly all of a search's time. It reads only as far down the shortlist as it must."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 
 FEWEST_READ, READ_AT_ONCE = 8, 2
-# The next three are in the reranker's logits. A whole point of the fused score is worth this many:
-FUSED_WEIGHT = 4
-# Reading goes on while the next passage would come first with this score,
-GOOD = 2
-# or while one of the last that were read has this one, since there may be more like it.
+# These are in the reranker's logits. Reading goes on until a passage is a clear answer,
+CLEAR_ANSWER = 2
+# and while one of the last that were read is relevant, since there may be more like it.
 RELEVANT = 0
+# What a passage with none of the query's words loses against the best by keywords. It settles near ties.
+KEYWORD_WEIGHT = 2
 
 
-@dataclass(frozen=True)
-class Reranked:
-    logit: float
-    # How far its fused score is behind the best one's.
-    lag: float
-
-    @property
-    def merit(self) -> float:
-        return self.logit - FUSED_WEIGHT * self.lag
-
-    @property
-    def score(self) -> float:
-        """What passages are ordered by, from 0 to 1."""
-        return _probability(self.merit)
-
-    @property
-    def reranker_score(self) -> float:
-        return _probability(self.logit)
+def read_enough(listed: int, wanted: int, read: Callable[[slice], list[float]]) -> list[float]:
+    """The logits of the first `wanted` of the `listed` passages, and of more while more may come."""
+    logits = read(slice(max(wanted, FEWEST_READ)))
+    while len(logits) < listed and (max(logits) < CLEAR_ANSWER or max(logits[-READ_AT_ONCE:]) >= RELEVANT):
+        logits += read(slice(len(logits), len(logits) + READ_AT_ONCE))
+    return logits
 
 
-def rerank(fused: Sequence[float], wanted: int, read: Callable[[slice], list[float]]) -> list[Reranked]:
-    """Score the first `wanted` passages or more. `fused` is best first, and `read` gives their logits."""
-    lags = [fused[0] - each for each in fused]
-    done: list[Reranked] = []
-    count = max(wanted, FEWEST_READ)
-    while len(done) < len(lags) and (not done or _is_worth_reading(done, lags[len(done)])):
-        some = slice(len(done), len(done) + count)
-        done += map(Reranked, read(some), lags[some])
-        count = READ_AT_ONCE
-    return done
-
-
-def _is_worth_reading(done: list[Reranked], next_lag: float) -> bool:
-    could_come_first = Reranked(GOOD, next_lag).merit > max(each.merit for each in done)
-    return could_come_first or any(each.logit >= RELEVANT for each in done[-READ_AT_ONCE:])
-
-
-def _probability(logit: float) -> float:
-    return 1 / (1 + math.exp(-logit))
+def score_of(logit: float, share_of_best_bm25: float = 1) -> float:
+    """A score from 0 to 1."""
+    return 1 / (1 + math.exp(KEYWORD_WEIGHT * (1 - share_of_best_bm25) - logit))

@@ -68,9 +68,11 @@ def _session(folder: Path, is_reranker: bool) -> Any:
     # at most. None is kept spinning: pages and paid calls share the machine.
     options.intra_op_num_threads = 1 if is_reranker else min(max(_cores() // 2, 1), MOST_THREADS_A_TEXT)
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    # The fused kernel is six times slower than the two that it replaces, and took a quarter of a run.
+    # This fused kernel is six times slower than the two that it replaces. The embedders keep it, since
+    # without it their vectors would round differently from the stored ones.
+    unfused = ["SkipLayerNormFusion"] if is_reranker else []
     return onnxruntime.InferenceSession(
-        folder / "model.onnx", options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+        folder / "model.onnx", options, ["CPUExecutionProvider"], disabled_optimizers=unfused
     )
 
 

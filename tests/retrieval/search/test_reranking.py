@@ -7,10 +7,8 @@ import pytest
 
 from retrieval.embedding.local_models import RERANKER, LocalModel, running
 from retrieval.search.ranking import search
-from retrieval.search.reranking import rerank
+from retrieval.search.reranking import read_enough
 from tests.retrieval.files import add
-
-FUSED = [1 - place / 50 for place in range(20)]
 
 
 @pytest.mark.parametrize(
@@ -26,13 +24,22 @@ FUSED = [1 - place / 50 for place in range(20)]
 )
 def test_the_reranker_reads_on_only_while_more_may_come(logits, wanted, read):
     scores = [logits.get(place, -6) for place in range(20)]
-    assert [each.logit for each in rerank(FUSED, wanted, scores.__getitem__)] == scores[:read]
+    assert read_enough(20, wanted, scores.__getitem__) == scores[:read]
 
 
-def test_the_fused_score_settles_a_near_tie_and_leaves_the_floors_score_alone():
-    first, close, clear = rerank([1, 0.5, 0.5], 5, [0.0, 0.5, 5.0].__getitem__)
-    assert clear.score > first.score > close.score
-    assert close.reranker_score > first.reranker_score == 0.5
+def rerank_as(monkeypatch, *logits):
+    scores = iter(logits)
+    monkeypatch.setattr(LocalModel, "is_here", property(lambda model: model is RERANKER))
+    monkeypatch.setattr(running, "run_each", lambda _, pairs: [[next(scores)] for _pair in pairs])
+
+
+@pytest.mark.parametrize(("logit", "first"), [(-1.9, "a.txt"), (3, "b.txt")])
+def test_keywords_settle_a_near_tie_and_leave_the_floor_alone(analyst, collection, monkeypatch, logit, first):
+    add(analyst, collection, "a.txt", "Refunds of late invoices.")
+    add(analyst, collection, "b.txt", "Invoices come monthly.")
+    rerank_as(monkeypatch, -2, logit)
+    found = search(analyst, [collection], "refunds late invoices").passages
+    assert (found[0].source, [each.is_relevant for each in found]) == (first, [True, True])
 
 
 @pytest.mark.parametrize(("filler", "budget"), [("", None), (" Then part {} of a longer story.", 6)])
@@ -42,9 +49,7 @@ def test_copies_and_passages_over_the_budget_crowd_out_no_other(
     for number in range(10):
         add(analyst, collection, f"{number}.txt", "Refund refund refund." + filler.format(number))
     add(analyst, collection, "other.txt", "A late payment.")
-    monkeypatch.setattr(LocalModel, "is_here", property(lambda model: model is RERANKER))
-    logits = iter([8, *[-6] * 10])
-    monkeypatch.setattr(running, "run_each", lambda _, pairs: [[next(logits)] for _pair in pairs])
+    rerank_as(monkeypatch, 8, *[-6] * 10)
     found = search(analyst, [collection], "refund longer story payment", k=2, token_budget=budget)
     assert "other.txt" in [each.source for each in found.passages]
 
