@@ -46,7 +46,7 @@ def _answers_as_ollama(connection: Connection, listed: Listing) -> Resumable[boo
 
 def _rules_ollama_out(listed: Listing) -> bool:
     if isinstance(listed, Failure):
-        return listed.kind == "request"
+        return listed.kind == "request" and not listed.hung_up
     return any(":" not in model.api_id for model in listed)
 
 

@@ -21,6 +21,7 @@ from catalog.wire.reading.raw_reply import RawReply
 from catalog.wire.reading.replies import reply_from
 from catalog.wire.reading.usage import with_long_writes
 from catalog.wire.redaction import Redactor
+from catalog.wire.runaway import Allowance
 from catalog.wire.shapes import Garbled, encoded, unreadable
 from catalog.wire.streaming import Stream, read_whole
 from catalog.wire.vocabulary import (
@@ -36,7 +37,6 @@ from catalog.wire.vocabulary import (
     Reply,
     Request,
 )
-from catalog.wire.waiting import HangUp
 from catalog.wire.writing.blocks import with_valid_breakpoints
 from catalog.wire.writing.parts import with_media_in_place
 from catalog.wire.writing.sampling import sampling_fields
@@ -59,7 +59,7 @@ XAI_REFUSAL_FEE = Decimal("0.05")
 
 
 def call(
-    connection: Connection, engine: Engine, request: Request, on_event: OnEvent, hang_up: HangUp | None = None
+    connection: Connection, engine: Engine, request: Request, on_event: OnEvent
 ) -> Resumable[Reply | Failure]:
     """Streams one answer, and never raises for what the provider or the network does.
 
@@ -71,13 +71,13 @@ def call(
     if request.one_call_at_a_time:
         on_event = telling_first_call_only(on_event)
     live = LiveEvents(Redactor(connection), on_event, wrapped_tools(connection.dialect, request))
-    outcome, bills = yield from _converse(connection, engine, sent, wanted, live, hang_up)
+    outcome, bills = yield from _converse(connection, engine, sent, wanted, live)
     live.finish()
     result = _concluded(connection, engine, request, sent, wanted, outcome, bills)
     if isinstance(result, Reply):
         live.complete(result)
     if refuses_the_reasoning(result, request):
-        return (yield from call(connection, engine, unsigned(request), on_event, hang_up))
+        return (yield from call(connection, engine, unsigned(request), on_event))
     return result
 
 
@@ -99,13 +99,11 @@ def batch_reply(
     return _concluded(connection, engine, request, sent, wanted, outcome, [reader.bill])
 
 
-def embed(
-    connection: Connection, engine: Engine, request: EmbeddingRequest, hang_up: HangUp | None = None
-) -> Resumable[Reply | Failure]:
+def embed(connection: Connection, engine: Engine, request: EmbeddingRequest) -> Resumable[Reply | Failure]:
     """Like `call`, it never raises for what the provider or the network does."""
     redactor, dialect = Redactor(connection), connection.dialect
     url, body = transport.addressed(connection, *embedding_call(dialect, engine, request))
-    page = yield from document_at(connection, url, encoded(body), hang_up=hang_up)
+    page = yield from document_at(connection, url, encoded(body))
     if isinstance(page, Failure):
         return without_prompt(replace(page, message=redactor.message(page.message)), request)
     return embedding_reply(dialect, request, page, _total([embedding_bill(dialect, page)], redactor))
@@ -194,7 +192,6 @@ def _converse(
     request: Request,
     wanted: AnswerFormat | None,
     live: LiveEvents,
-    hang_up: HangUp | None,
 ) -> Resumable[tuple[RawReply | Failure, list[Bill]]]:
     """The outcome, and a bill for each HTTP request that may have cost something."""
     family = family_of(connection)
@@ -210,9 +207,10 @@ def _converse(
         if isinstance(exchange, Failure):
             outcome: RawReply | Failure = exchange
         else:
-            exchange.hang_up = hang_up
             exchange.first_event_seconds = None if bills else request.first_event_seconds
-            stream = Stream(connection, exchange, reader, live)
+            stream = Stream(
+                connection, exchange, reader, live, Allowance(connection.dialect, request.max_output_tokens)
+            )
             yield exchange.carry(stream.take)
             outcome = stream.outcome()
         if isinstance(outcome, Failure):

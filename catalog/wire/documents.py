@@ -8,21 +8,16 @@ from catalog.wire import transport
 from catalog.wire.failures import Complaint, error_in_reply, rejection
 from catalog.wire.shapes import Garbled, as_object, parse, unreadable
 from catalog.wire.vocabulary import Connection, Failure
-from catalog.wire.waiting import HangUp
 
 
 def document_at(
-    connection: Connection,
-    url: str,
-    body: bytes | None = None,
-    query: Mapping[str, str] | None = None,
-    hang_up: HangUp | None = None,
+    connection: Connection, url: str, body: bytes | None = None, query: Mapping[str, str] | None = None
 ) -> Resumable[dict[str, Any] | Failure]:
     """A POST if there is a body, and otherwise a GET."""
     exchange = transport.prepared(connection, "POST" if body else "GET", url, body=body, query=query)
     if isinstance(exchange, Failure):
         return exchange
-    exchange.hang_up, pieces = hang_up, list[bytes]()
+    pieces = list[bytes]()
     yield exchange.carry(pieces.append)
     if exchange.response and not exchange.response.is_success:
         return rejection(connection, exchange.response)

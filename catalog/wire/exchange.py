@@ -15,7 +15,6 @@ from catalog.wire.http_messages import HttpRequest, HttpResponse
 from catalog.wire.network import Route, session_of
 from catalog.wire.shapes import Garbled, unreadable
 from catalog.wire.vocabulary import Connection, Failure
-from catalog.wire.waiting import HangUp, hung_up
 
 MOST_REPLY_BYTES = 64 * 2**20
 # Keep-alive lines defeat the silence timeout, so a reply also has a deadline.
@@ -42,7 +41,6 @@ class Exchange:
     is_over = False
     # These may be set before `carry`. The first takes the place of the silence limit until it is cleared.
     first_event_seconds: float | None = None
-    hang_up: HangUp | None = None
     is_limited = True  # In size and in time.
 
     _open: aiohttp.ClientResponse | None = None
@@ -62,13 +60,13 @@ class Exchange:
         """
         self._loop = asyncio.get_running_loop()
         self._heard_at = self._loop.time()
-        hang_up, self.is_over = self.hang_up, True
+        hang_up, self.is_over = self._connection.hang_up, True
         try:
             async with asyncio.timeout(None) as self._scope:
                 if hang_up:
                     hang_up.listeners.add(self._hear_hang_up)
                 if hang_up and hang_up.is_set:
-                    self.failure = hung_up(surely_free=self._sent_at is None)
+                    self.failure = _hung_up(surely_free=self._sent_at is None)
                     return
                 if self._open or not self._request.content:
                     self._sent_at = self._sent_at or self._heard_at
@@ -175,7 +173,7 @@ class Exchange:
                 return
 
     def _hear_hang_up(self) -> None:
-        self._loop.call_soon_threadsafe(lambda: self.stop(hung_up(surely_free=self._sent_at is None)))
+        self._loop.call_soon_threadsafe(lambda: self.stop(_hung_up(surely_free=self._sent_at is None)))
 
     def _deadline(self) -> float:
         if self._sent_at is not None and self.first_event_seconds is not None:
@@ -245,6 +243,10 @@ class _Body(aiohttp.Payload):
 @lru_cache(maxsize=16)
 def _connecting(seconds: float) -> aiohttp.ClientTimeout:
     return aiohttp.ClientTimeout(connect=seconds)
+
+
+def _hung_up(*, surely_free: bool) -> Failure:
+    return Failure("request", "The caller hung up.", surely_free=surely_free, hung_up=True)
 
 
 def _unreached(why: str) -> Failure:

@@ -8,6 +8,7 @@ from catalog.wire.frames import Frames, Kind
 from catalog.wire.http_messages import HttpResponse
 from catalog.wire.reading.live import LiveEvents
 from catalog.wire.reading.raw_reply import RawReply, Reader
+from catalog.wire.runaway import Allowance
 from catalog.wire.shapes import Garbled, unreadable
 from catalog.wire.vocabulary import Connection, Failure
 
@@ -19,11 +20,16 @@ class Stream:
     """It is read to the very end: usage can follow an error, and only a drained connection is reused."""
 
     def __init__(
-        self, connection: Connection, exchange: "Exchange", reader: Reader, live: LiveEvents
+        self,
+        connection: Connection,
+        exchange: "Exchange",
+        reader: Reader,
+        live: LiveEvents,
+        allowance: Allowance,
     ) -> None:
         self._connection, self._exchange, self._reader, self._live = connection, exchange, reader, live
         self._frames: Frames | None = None
-        self._has_begun = False
+        self._allowance, self._has_begun = allowance, False
 
     def take(self, chunk: bytes) -> None:
         if not self._frames:
@@ -48,6 +54,8 @@ class Stream:
 
     def _hear(self, kind: Kind, data: dict[str, Any]) -> None:
         reader, is_first = self._reader, not self._has_begun
+        if self._exchange.failure:  # It was stopped in the middle of a piece.
+            return
         if is_first:
             self._has_begun = True
             self._exchange.note_event()
@@ -57,7 +65,10 @@ class Stream:
                 self._live.add(Alive())
             for event in reader.events:
                 self._live.add(event)
-        reader.events = []
+        if reader.events:
+            if self._allowance.is_passed_by(reader.events) and not reader.answered:
+                self._exchange.stop(self._allowance.failure)
+            reader.events = []
 
 
 def read_whole(connection: Connection, reader: Reader, body: dict[str, Any]) -> RawReply | Failure:

@@ -6,6 +6,8 @@ from datetime import date
 from decimal import Decimal
 from typing import Any, Literal
 
+from catalog.wire.waiting import HangUp
+
 # "chat" is any OpenAI-compatible Chat Completions server, local or paid.
 Dialect = Literal["anthropic", "openai", "xai", "perplexity", "gemini", "openrouter", "chat"]
 CloudName = Literal["azure", "bedrock", "vertex"]
@@ -44,6 +46,7 @@ class Connection:
     requests_per_minute: int | None = None
     cloud: CloudName | None = None
     region: str = ""
+    hang_up: HangUp | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -351,6 +354,8 @@ class Failure:
     # No event came within the request's `first_event_seconds`.
     never_started: bool = False
     hung_up: bool = False
+    # The provider wrote far past the output cap.
+    ran_away: bool = False
     # The fault may lie with the key alone, and the provider has another that was fit for the call.
     has_spare_key: bool = False
     # A cloud account has not deployed this model, or may not call it. Another endpoint may answer.

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 
-from catalog.wire.vocabulary import Failure
-
 
 class HangUp:
-    """Call it, from any thread, to end the call in flight that it was given to, and any later one."""
+    """Call it, from any thread, to end the request in flight on its `Connection`, and any later one."""
 
     def __init__(self) -> None:
         self.is_set = False
@@ -17,7 +15,3 @@ class HangUp:
         self.is_set = True
         for listener in self.listeners.copy():
             listener()
-
-
-def hung_up(*, surely_free: bool) -> Failure:
-    return Failure("request", "The caller hung up.", surely_free=surely_free, hung_up=True)

@@ -24,6 +24,7 @@ from finops.ceilings import waiters
 from finops.ledger import events
 from finops.metering import conditions, holds
 from finops.metering.allowances import bill_history
+from finops.metering.cancelling import current_hang_up
 from finops.metering.flight import Flight
 from finops.metering.holds import Admitted, OverCeiling, Waiting
 from finops.metering.orders import Answer, Held, Order, Settled, Unavailable
@@ -92,7 +93,9 @@ def metered_call(
     heartbeat.add(flight)
     started_ns, started = time.time_ns(), time.monotonic_ns()
     try:
-        result = yield from _call(held, partial(client.call, on_event=flight.hear, hang_up=hang_up))
+        result = yield from _call(
+            held, partial(client.call, on_event=flight.hear), hang_up or current_hang_up.get()
+        )
         if stream:
             stream.finish()
         result = held.choice.noting_spares(mask.restored(result) if mask else result)
@@ -182,8 +185,10 @@ def _admit(order: Order, quote: Quote) -> Held | Waiting | OverCeiling | Unavail
     return Held(order, answer, quote, choice)
 
 
-def _call(held: Held, send: local.Send) -> Resumable[Reply | Failure]:
+def _call(held: Held, send: local.Send, hang_up: HangUp | None) -> Resumable[Reply | Failure]:
     order, quote, account = as_held(held), held.quote, held.account
+    if hang_up:
+        account = replace(account, hang_up=hang_up)
     engine, tenant = model_lists.shared_engine(order.targets), cast(Screening, order.screening).tenant
     input_rate, output_rate = quote.price_limit or (None, None)
     options = replace(

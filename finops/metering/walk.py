@@ -46,6 +46,7 @@ class Try:
     never_started: bool = False
     hung_up: bool = False
     had_spare_key: bool = False
+    ran_away: bool = False
 
     @classmethod
     def of(cls, target: Target, result: Reply | Failure, now: datetime) -> "Try":
@@ -62,6 +63,7 @@ class Try:
             never_started=result.never_started,
             hung_up=result.hung_up,
             had_spare_key=result.has_spare_key,
+            ran_away=result.ran_away,
         )
 
     def was_at(self, target: Target) -> bool:
@@ -202,7 +204,7 @@ class Walk:
         caller, outcomes = self.caller, [each.outcome for each in self.failures_at(target)]
         if len(outcomes) >= caller.calls_per_endpoint or "account" in outcomes:
             return True
-        if any(each.never_started for each in self.failures_at(target)):
+        if any(each.never_started or each.ran_away for each in self.failures_at(target)):
             return True
         if outcomes and not (caller.comes_back or self._stays_on(target)):
             return True

@@ -107,7 +107,7 @@ OFFERS = {
         ),
         Offer(run, Starting, Scope.RUNS, "Approve a planned run. It then spends money, within its ceilings."),
         Offer(read_run, Reading, Scope.RUNS, "A run's status, cost, answers and sources.", only_reads=True),
-        Offer(cancel_run, RunId, Scope.RUNS, "Start no new call for a run."),
+        Offer(cancel_run, RunId, Scope.RUNS, "Stop a run. Its calls end within 10 seconds."),
         Offer(
             search,
             retrieval.Question,

@@ -16,6 +16,7 @@ from routing.router.outputs import Option, Reason, Unfit, reason
 from routing.router.policy import Policy
 
 FAILED_IN_A_BATCH = "failed_in_a_batch"
+RAN_AWAY = "ran_away"
 
 
 class ChainWalk(Walk):
@@ -63,7 +64,14 @@ def tries_of(attempts: Iterable[Attempt], policy: Policy) -> list[Try]:
         too_small = policy.model_by_alias.get(row.model) if row.prompt_was_too_long else None
         facts = row.model, row.provider, row.outcome, row.finished_at, row.is_blip, row.retry_after
         overflowed = too_small.context_tokens if too_small else 0
-        return Try(*facts, overflowed, is_repairable=bool(row.text), had_spare_key=row.had_spare_key)
+        ran_away = (row.reason or {}).get("code") == RAN_AWAY
+        return Try(
+            *facts,
+            overflowed,
+            is_repairable=bool(row.text),
+            had_spare_key=row.had_spare_key,
+            ran_away=ran_away,
+        )
 
     # That a batch failed says nothing of a direct call to the same endpoint.
     direct = (each for each in attempts if (each.reason or {}).get("code") != FAILED_IN_A_BATCH)

@@ -28,7 +28,7 @@ def drive(actor: Actor, foreground: Foreground, show_progress: Callable[[], None
     def tick() -> None:
         if interrupted.is_set() and job.status in Run.ACTIVE:
             control.cancel(actor, job)
-            echo("Cancelled. Waiting to settle the calls in flight; Ctrl-C again leaves now.", aside=True)
+            echo("Cancelled. Calls in flight end within 10 seconds; Ctrl-C again leaves now.", aside=True)
         show_progress()
         news.tick()
 

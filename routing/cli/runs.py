@@ -107,7 +107,7 @@ def decide(
 
 @runs.command()
 def cancel(run_id: RunId) -> None:
-    """Start no new call for a run, and cancel its batches at their providers."""
+    """Stop a run: end its calls within 10 seconds, and cancel its batches at their providers."""
     actor = Actor.at_the_terminal()
     job = finding.find(actor, run_id)
     control.cancel(actor, job)

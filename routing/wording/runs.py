@@ -13,6 +13,8 @@ PHRASES = {
     "answered_without_the_web": _("The web was not consulted: no model that can search was available."),
     "asked_a_question": _("It asked a question."),
     "batch_cancelled": _("Its batch was cancelled."),
+    "hung_up": _("The run was cancelled, and this call was ended before its answer was whole."),
+    "ran_away": _("The provider wrote far past the output cap of %(cap)s tokens, so the call was ended."),
     "failed_in_a_batch": _("It got no answer at the overnight price: %(message)s"),
     "waiting_in_a_batch": _("Waiting in a batch at %(provider)s, for the overnight price."),
     "called_tools": _("It called %(tools)s."),

@@ -120,8 +120,8 @@ class ChatReader(Reader):
         written = append_text(call["function"], "arguments", function.get("arguments"))
         if id(call) not in self._announced:  # Its id or name may still be to come, and then so is this.
             self.start_call(id(call), call["id"], call["function"]["name"])
-            written = call["function"]["arguments"]
             if call["id"] and call["function"]["name"]:
+                written = call["function"]["arguments"]
                 self._announced.add(id(call))
         self.argue(id(call), written)
 

@@ -1,5 +1,6 @@
 """Running a bake-off. The rows say what is left, so any process can take over from a dead one."""
 
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import partial
 
@@ -10,8 +11,9 @@ from django.utils import timezone
 
 from catalog.common.leases import Lease
 from catalog.common.locks import MONEY, locked
-from catalog.wire.vocabulary import Reply
+from catalog.wire.vocabulary import Failure, Reply
 from finops.metering.callers import BAKEOFF
+from finops.metering.cancelling import hanging_up_if_cancelled
 from finops.metering.holds import Admitted, Labels, OverCeiling, Waiting
 from finops.metering.orders import Settled
 from finops.metering.sending import send_in_turn
@@ -59,7 +61,7 @@ def work(bakeoff: Bakeoff) -> bool:
     unstarted = bakeoff.trials.filter(stage__in=[Stage.WAITING, Stage.ANSWERED])
     with BakeoffLease(row, bakeoff):
         while trial := unstarted.select_related("task__run__tenant").first():
-            with suppress(_Taken):
+            with suppress(_Taken), hanging_up_if_cancelled(_stopped_among, trial.pk):
                 if not _advance(bakeoff, trial):
                     return False
     digest.refresh()  # Routing reads the sums, and the next plan must see these scores.
@@ -71,9 +73,15 @@ def work(bakeoff: Bakeoff) -> bool:
 
 
 def stop(bakeoff: Bakeoff) -> None:
-    """Ask for no more answers. One that is paid for is still judged."""
-    _end(bakeoff.trials.filter(stage=Stage.WAITING), reason("stopped"))
+    """Ask for no more answers. A call in flight is soon hung up on, and an answer in hand still judged."""
+    with locked(MONEY):
+        _end(bakeoff.trials.filter(stage=Stage.WAITING), reason("stopped"))
+        bakeoff.trials.filter(stage__in=[Stage.ASKING, Stage.JUDGING]).update(why=reason("stopped"))
     digest.refresh()
+
+
+def _stopped_among(trials: Collection[int]) -> Iterable[int]:
+    return Trial.objects.filter(pk__in=trials, why__code="stopped").values_list("pk", flat=True)
 
 
 def _advance(bakeoff: Bakeoff, trial: Trial) -> bool:
@@ -111,6 +119,8 @@ def _keep_answer(trial: Trial, settled: Settled) -> None:
         _row(trial).update(stage=Stage.ANSWERED, answer=_with_sources(result), why=None)
         # A real call has succeeded, which is all that a candidate's activation asks.
         PassedProbe.objects.get_or_create(provider=target.provider.name, api_id=target.endpoint.api_id)
+    elif isinstance(result, Failure) and result.hung_up:
+        _end(_row(trial), reason("stopped"))
     else:
         _end(_row(trial), reason("unanswered", outcome=outcome_of(result)))
 

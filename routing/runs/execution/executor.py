@@ -1,7 +1,7 @@
 """Walking a claimed task down its chain until it has an answer, must wait, or has nothing left to try."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -15,6 +15,7 @@ from catalog.common.leases import LeaseLostError
 from catalog.common.locks import RUN, locked
 from finops.ceilings import waiters
 from finops.ledger import events
+from finops.metering.cancelling import hanging_up_if_cancelled
 from finops.metering.door import screened
 from finops.metering.holds import Admitted
 from finops.metering.sending import send
@@ -55,7 +56,8 @@ def execute(claim: Claim) -> None:
         with claim:
             turned_away: TurnedAway = {}
             while claim.is_held():
-                _take_a_step(HANDLERS[claim.task.kind](claim), turned_away)
+                with hanging_up_if_cancelled(_cancelled_among, claim.task.run_id):
+                    _take_a_step(HANDLERS[claim.task.kind](claim), turned_away)
     except LeaseLostError:
         pass
     except _Cancelled:
@@ -66,6 +68,10 @@ def execute(claim: Claim) -> None:
     except Exception as error:
         log.exception("Task %s broke", claim.task.pk)
         endings.fail(claim, reason("internal_error", error=type(error).__name__))
+
+
+def _cancelled_among(runs: Collection[UUID]) -> Iterable[UUID]:
+    return Run.objects.filter(pk__in=runs, status=Run.Status.CANCELLED).values_list("pk", flat=True)
 
 
 def _take_a_step(handler: TaskHandler, turned_away: TurnedAway) -> None:

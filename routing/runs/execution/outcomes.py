@@ -7,6 +7,7 @@ from catalog.wire.vocabulary import Failure, Reply
 from finops.metering.orders import Settled
 from finops.metering.settlement import outcome_of
 from finops.metering.walk import retry_after_of
+from routing.calls.chain import RAN_AWAY
 from routing.models import Attempt
 from routing.router.outputs import reason
 from routing.runs.handlers import Dispatch, TaskHandler
@@ -35,7 +36,12 @@ def record(handler: TaskHandler, dispatch: Dispatch, settled: Settled) -> None:
 def _note_failure(attempt: Attempt, failure: Failure) -> None:
     is_our_fault = failure.kind == "request" and not failure.prompt_too_long
     code = "likely_our_fault" if is_our_fault else "provider_said"
-    attempt.reason = reason(code, message=failure.message, status=failure.status)
+    if failure.hung_up:  # It says nothing against the request.
+        attempt.outcome, attempt.reason = Attempt.Outcome.TRANSIENT, reason("hung_up")
+    elif failure.ran_away:
+        attempt.reason = reason(RAN_AWAY, cap=attempt.cap)
+    else:
+        attempt.reason = reason(code, message=failure.message, status=failure.status)
     attempt.is_blip, attempt.prompt_was_too_long = failure.blip, failure.prompt_too_long
     attempt.retry_after, attempt.had_spare_key = retry_after_of(failure), failure.has_spare_key
 

@@ -117,7 +117,7 @@ def rename(actor: Actor, run: Run, title: str) -> None:
 
 
 def cancel(actor: Actor, run: Run) -> None:
-    """Cancel a run. Calls in flight are read to their end, so that their bills are exact."""
+    """Cancel a run. Its calls in flight get a few seconds to end, and their workers then hang up."""
     with changing(actor, run):
         if run.status not in (*Run.UNDER_WAY, Run.Status.PLANNED):
             return

@@ -17,6 +17,7 @@ from finops.ledger.journal import close_lapsed_holds
 from routing.models import Attempt, Run, Task
 from routing.policy.versions import current_policy
 from routing.router.outputs import Reason, reason
+from routing.runs.state.live_text import LiveText
 
 RUNNING = Task.Status.RUNNING
 # The end of the lease of a task whose call waits in a batch. It is running, but on no thread.
@@ -103,7 +104,7 @@ def _write_off_lost_calls(task: Task) -> None:
 
 
 class Claim(Lease):
-    """The right to work on a task. Each renewal also saves the text so far."""
+    """The right to work on a task. Renewals also save the text so far."""
 
     until_field, token_field = "due_at", "claim"
 
@@ -134,15 +135,17 @@ class Claim(Lease):
 
     def hear(self, event: Event) -> None:
         if isinstance(event, TextDelta):
-            self._pieces.append(event.text)
+            self._text.add(event.text)
 
     def forget_text(self) -> None:
-        self._pieces, self._pieces_saved = list[str](), 0
+        self._text = LiveText()
 
     def is_due(self) -> bool:
-        return len(self._pieces) > self._pieces_saved or super().is_due()
+        return self._text.is_due() or super().is_due()
 
     def renew(self, until: datetime) -> None:
-        pieces = self._pieces[:]
-        self.row().update(due_at=until, output="".join(pieces))
-        transaction.on_commit(partial(setattr, self, "_pieces_saved", len(pieces)))
+        if not (live := self._text).is_due():
+            self.row().update(due_at=until)
+            return
+        self.row().update(due_at=until, output=(text := live.whole()))
+        transaction.on_commit(partial(live.note_saved, text))

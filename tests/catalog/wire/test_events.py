@@ -2,6 +2,7 @@
 
 import json
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -123,17 +124,18 @@ def test_a_caller_hangs_up_on_a_call_in_flight(provider, has_begun):
     hang_up, heard = HangUp(), threading.Event()
     steps = (lambda: heard.wait(5 * has_begun), hang_up, STALL)
     provider.play(stream(unfinished("openai"), *steps) if has_begun else Answer(steps, status=None))
-    connection = provider.connection("openai", KEY, silence=600)
+    connection = replace(provider.connection("openai", KEY, silence=600), hang_up=hang_up)
 
-    failure = run(call(connection, Engine("m"), question(), lambda event: heard.set(), hang_up))
+    failure = run(call(connection, Engine("m"), question(), lambda event: heard.set()))
     assert (failure.hung_up, failure.surely_free, failure.blip) == (True, False, False)
-    unsent = run(call(connection, Engine("m"), question(), repr, hang_up))
+    unsent = run(call(connection, Engine("m"), question(), repr))
     assert (unsent.hung_up, unsent.surely_free, len(provider.received)) == (True, True, 1)
 
 
 def test_hanging_up_after_a_call_leaves_its_connection_to_the_next(provider):
     provider.play(says("chat", "One"), says("chat", "Two"))
-    run(call(provider.connection("chat"), Engine("m"), question(), repr, hang_up := HangUp()))
+    connection = replace(provider.connection("chat"), hang_up=(hang_up := HangUp()))
+    run(call(connection, Engine("m"), question(), repr))
     hang_up()
     assert run(call(provider.connection("chat"), Engine("m"), question(), repr)).turn.text == "Two"
     assert len({each.client_port for each in provider.received}) == 1

@@ -5,14 +5,16 @@ import pytest
 import time_machine
 from django.utils import timezone
 
+from finops.metering import cancelling
 from finops.models import Entry, Tenant
-from geo_site.demo.providers import Fault
+from geo_site.bench.services import wait_until
+from geo_site.demo.providers import Answer, Fault
 from routing.learning.bakeoff import proposals, work
 from routing.models import Restriction, Run, Task
 from routing.models.bakeoffs import Bakeoff, Trial
 from routing.models.scores import Score
 from routing.policy.versions import current_policy, current_version
-from tests.support.calls import ledger_total
+from tests.support.calls import in_the_background, ledger_total
 from tests.support.people import add_member, signed_in
 from tests.support.runs import change_policy, finished, planned, task
 from tests.support.scoring import judged_by_author
@@ -204,3 +206,15 @@ def test_the_next_plan_follows_the_scores_and_adoption_outweighs_them(past, anal
     assert planned(analyst, task("a")).tasks.get().choice.model == "gemini-3.1-pro"
     adopt("sonnet-5.5")
     assert planned(analyst, task("a")).tasks.get().choice.model == "sonnet-5.5"
+
+
+def test_stopping_hangs_up_on_the_call_in_flight(past, geo, monkeypatch):
+    monkeypatch.setattr(cancelling, "GRACE_SECONDS", 0)
+    monkeypatch.setattr(cancelling, "LOOK_SECONDS", 0.02)
+    past.author = lambda _: Answer("Hi", silent_seconds=60)
+    started = proposals.start(proposals.propose("default", "analysis", ["sonnet-5.5"], 2), Decimal(1), "ana")
+    with in_the_background(work.work, started):
+        wait_until(lambda: past.calls[2:])
+        work.stop(started)
+    assert [trial.why["code"] for trial in Trial.objects.all()] == ["stopped"] * 2
+    assert Entry.objects.get(purpose="bakeoff").basis == "unconfirmed"
