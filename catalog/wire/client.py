@@ -96,7 +96,7 @@ def batch_reply(
     reader = family_of(connection).reader(connection.dialect)
     outcome = result if isinstance(result, Failure) else read_whole(connection, reader, result)
     sent, wanted = _as_sent(connection.dialect, engine, request)
-    return _concluded(connection, engine, request, sent, wanted, outcome, [reader.bill])
+    return _concluded(connection, engine, request, sent, wanted, outcome, [reader.bill], is_batched=True)
 
 
 def embed(connection: Connection, engine: Engine, request: EmbeddingRequest) -> Resumable[Reply | Failure]:
@@ -125,11 +125,12 @@ def _concluded(
     wanted: AnswerFormat | None,
     outcome: RawReply | Failure,
     bills: list[Bill],
+    is_batched: bool = False,
 ) -> Reply | Failure:
     """The outcome, checked, cited and redacted. `request` is what was sent for what was `asked`."""
     redactor = Redactor(connection)
     bill = _total(bills, redactor)
-    if "long" in request.lifetimes and connection.dialect in ("openrouter", "chat"):
+    if connection.dialect in ("openrouter", "chat") and "long" in request.breakpoints:
         bill = replace(bill, usages=tuple(map(with_long_writes, bill.usages)))
     if isinstance(outcome, RawReply):
         outcome = _with_true_stop(connection.dialect, request, outcome, bill)
@@ -146,7 +147,10 @@ def _concluded(
         else:
             return as_the_caller_asked(connection.dialect, engine, asked, reply)
     failure = replace(outcome, message=redactor.message(outcome.message), bill=bill)
-    return _refusal(connection.dialect, failure) if failure.is_refusal else without_prompt(failure, request)
+    if failure.is_refusal:
+        return _refusal(connection.dialect, failure)
+    is_in_our_words = failure.status is None and not is_batched
+    return failure if is_in_our_words else without_prompt(failure, request)
 
 
 def _as_sent(dialect: Dialect, engine: Engine, request: Request) -> tuple[Request, AnswerFormat | None]:
@@ -195,11 +199,9 @@ def _converse(
 ) -> Resumable[tuple[RawReply | Failure, list[Bill]]]:
     """The outcome, and a bill for each HTTP request that may have cost something."""
     family = family_of(connection)
-    so_far, bills = RawReply(), list[Bill]()
+    so_far, bills, turns = RawReply(), list[Bill](), request.turns
     for _ in range(1 + (MOST_CONTINUATIONS if request.search else 0)):
-        paused = AssistantTurn("", native=tuple(so_far.native), native_dialect=connection.dialect)
-        turns = (*request.turns, paused) if so_far.native else request.turns
-        body = family.body(connection.dialect, engine, replace(request, turns=turns), wanted)
+        body = family.body(connection.dialect, engine, request, wanted)
         url, body = transport.addressed(connection, family.path, body)
         reader = family.reader(connection.dialect)
         reader.may_search = request.search is not None
@@ -219,10 +221,12 @@ def _converse(
             owed = bills if outcome.surely_free else [*bills, reader.bill]
             return replace(outcome, surely_free=False, blip=False), owed
         live.end_request(outcome, reader.held)
+        so_far = so_far.continued_by(outcome) if bills else outcome
         bills.append(reader.bill)
-        so_far = so_far.continued_by(outcome)
         if so_far.stop != "paused":
             break
+        paused = AssistantTurn("", native=tuple(so_far.native), native_dialect=connection.dialect)
+        request = replace(request, turns=(*turns, paused) if so_far.native else turns)
     return so_far, bills
 
 

@@ -4,6 +4,7 @@ import math
 import re
 from base64 import b64encode
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -27,23 +28,31 @@ _MASKED = re.compile(r"(?<![\w-])([\w-]*)(?:\*{2,}|\.{3,}|…|•{2,})([\w-]*)")
 def storable(text: str) -> str:
     """PostgreSQL refuses NUL and UTF-8 has no surrogates. Halves that make a pair are joined."""
     text = text.replace("\x00", "")
-    if _SURROGATE.search(text):
+    if not text.isascii() and _SURROGATE.search(text):
         return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
     return text
+
+
+@lru_cache(maxsize=256)
+def _spellings_of(base_url: str, *parts: str) -> tuple[list[str], list[str]]:
+    """All of them, longest first, and those that are long enough to remove from an answer."""
+    spellings = {each for part in parts for each in (part, quote(part, safe=""))}
+    if credentials := _URL_CREDENTIALS.search(storable(base_url)):
+        pair = unquote(credentials[0].removesuffix("@"))
+        spellings |= {pair.partition(":")[2] or pair, b64encode(pair.encode()).decode()}
+    ordered = sorted(filter(None, spellings), key=len, reverse=True)
+    return ordered, [secret for secret in ordered if len(secret) >= SHORTEST_SECRET]
 
 
 class Redactor:
     def __init__(self, connection: Connection) -> None:
         key = storable(connection.api_key).strip()
-        spellings = {each for part in secrets_in(key) or [key] for each in (part, quote(part, safe=""))}
-        if credentials := _URL_CREDENTIALS.search(storable(connection.base_url)):
-            pair = unquote(credentials[0].removesuffix("@"))
-            spellings |= {pair.partition(":")[2] or pair, b64encode(pair.encode()).decode()}
-        self._spellings = sorted(filter(None, spellings), key=len, reverse=True)
-        self._secrets = [secret for secret in self._spellings if len(secret) >= SHORTEST_SECRET]
+        # A cloud's key gains secrets as it is used: its access tokens.
+        self._spellings, self._secrets = _spellings_of(connection.base_url, *secrets_in(key) or [key])
 
     def text(self, text: str) -> str:
-        text = storable(text)
+        if "\x00" in text or not text.isascii():
+            text = storable(text)
         for secret in self._secrets:
             text = text.replace(secret, REMOVED)
         return text

@@ -31,45 +31,50 @@ class WrittenNumber(float):
 
 
 _decoder = json.JSONDecoder(parse_float=WrittenNumber, parse_constant=lambda name: name)
+_encoder = json.JSONEncoder(ensure_ascii=False, default=dict)
 
 
 def parse(document: str | bytes) -> Any:
     if isinstance(document, bytes):
         document = document.decode("utf-8-sig", "replace")
+    document = document.strip(" \t\n\r")
     try:
-        return _decoder.decode(document)
+        value, end = _decoder.raw_decode(document)
     except (ValueError, RecursionError) as error:
         raise Garbled("it is not valid JSON") from error
+    if end < len(document):
+        raise Garbled("it is not valid JSON")
+    return value
 
 
 def encoded(body: Json) -> bytes:
-    return json.dumps(body, ensure_ascii=False, default=dict).encode("utf-8", "replace")
+    return _encoder.encode(body).encode("utf-8", "replace")
 
 
 def as_object(value: Any) -> dict[str, Any]:
-    return _expect(value, dict, "an object")
+    return value if isinstance(value, dict) else _empty(value, dict, "an object")
 
 
 def as_list(value: Any) -> list[Any]:
-    return _expect(value, list, "a list")
+    return value if isinstance(value, list) else _empty(value, list, "a list")
 
 
 def as_objects(value: Any) -> list[dict[str, Any]]:
-    return [as_object(item) for item in as_list(value)]
+    return [] if value is None else list(map(as_object, as_list(value)))
 
 
 def as_text(value: Any) -> str:
-    return _expect(value, str, "text")
+    return value if isinstance(value, str) else _empty(value, str, "text")
 
 
 def as_index(value: Any) -> int:
-    return _expect(value, int, "a whole number")
+    return value if isinstance(value, int) else _empty(value, int, "a whole number")
 
 
 def append_text(target: dict[Any, Any], field: str | int, piece: Any) -> str:
     text = as_text(piece)
     # Taken out first, the string has one owner and grows in place. Otherwise each piece copies it all.
-    whole = as_text(target.pop(field, None))
+    whole = as_text(target.pop(field, ""))
     whole += text
     target[field] = whole
     return text
@@ -83,8 +88,9 @@ def dig(value: Any, *path: str) -> Any:
 
 
 def dig_text(value: Any, *path: str) -> str:
-    found = dig(value, *path)
-    return found if isinstance(found, str) else ""
+    for name in path:  # Not through `dig`, since this runs several times for each streamed event.
+        value = value.get(name) if isinstance(value, dict) else None
+    return value if isinstance(value, str) else ""
 
 
 def dig_list(value: Any, *path: str) -> list[Any]:
@@ -97,9 +103,7 @@ def without_empty(fields: Json) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
 
 
-def _expect(value: Any, kind: type, name: str) -> Any:
-    if value is None:
-        return kind()
-    if not isinstance(value, kind):
+def _empty(value: Any, kind: type, name: str) -> Any:
+    if value is not None:
         raise Garbled(f"{name} was expected")
-    return value
+    return kind()

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
+from operator import attrgetter
 from typing import Any, Literal
 
 from catalog.wire.waiting import HangUp
@@ -27,6 +28,8 @@ ANY_OBJECT: Json = {"type": "object"}
 
 # The Responses API takes no smaller output cap, and OpenRouter may pass a call on to it.
 LEAST_CAP: dict[Dialect, int] = {"openai": 16, "xai": 16, "perplexity": 16, "openrouter": 16}
+
+_cache_of = attrgetter("cache")
 
 
 @dataclass(frozen=True)
@@ -248,8 +251,7 @@ class Request:
     @property
     def breakpoints(self) -> list[Lifetime | None]:
         """For each tool, the instructions and each turn: the order in which a prompt is cached."""
-        turns = (turn.cache for turn in self.turns)
-        return [*(tool.cache for tool in self.tools), self.cache_instructions, *turns]
+        return [*map(_cache_of, self.tools), self.cache_instructions, *map(_cache_of, self.turns)]
 
     @property
     def lifetimes(self) -> set[Lifetime]:

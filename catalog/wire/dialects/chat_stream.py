@@ -17,6 +17,7 @@ from catalog.wire.reading.usage import chat_usage
 from catalog.wire.shapes import (
     append_text,
     as_index,
+    as_list,
     as_object,
     as_objects,
     as_text,
@@ -28,6 +29,7 @@ from catalog.wire.shapes import (
 from catalog.wire.vocabulary import Dialect
 
 _STOPS: dict[str, Stop] = {"length": "truncated", "model_length": "truncated", "content_filter": "refused"}
+_PLAIN = frozenset({"role", "content"})
 _BROKEN_STOPS = ("error", "abort", "insufficient_system_resource")
 
 
@@ -45,8 +47,8 @@ class ChatReader(Reader):
 
     def read(self, event: dict[str, Any]) -> None:
         self.identify(event)
-        for choice in as_objects(event.get("choices"))[:1]:
-            self._read_choice(choice)
+        if choices := as_list(event.get("choices")):
+            self._read_choice(as_object(choices[0]))
         # Some servers count in every chunk. Only a count that comes with or after the stop is final.
         if (reported := event.get("usage")) and (self._finish_reason or self.error is not None):
             self.settle(chat_usage(reported), reported)
@@ -88,23 +90,39 @@ class ChatReader(Reader):
 
     def _read_choice(self, choice: dict[str, Any]) -> None:
         delta = as_object(choice.get("delta") or choice.get("message"))
-        self.generated = self.generated or any(value for field, value in delta.items() if field != "role")
-        for field in ("refusal", "reasoning_content"):
-            append_text(self._said, field, delta.get(field))
-        self.think(append_text(self._said, "shown", _reasoning_in(delta)))
-        if text := append_text(self._said, "content", _visible(delta.get("content"))):
-            self.events.append(TextDelta(text))  # Never held: this format does not show where a search falls.
-        for piece in as_objects(delta.get("tool_calls")):
-            self._extend_call(piece)
-        for piece in as_objects(delta.get("reasoning_details")):
-            self._extend_reasoning(piece)
-        self._annotations += dig_list(delta, "annotations")
-        self._finish_reason = as_text(choice.get("finish_reason")) or self._finish_reason
-        self._stop_sequence = dig_text(choice, "stop_reason") or self._stop_sequence
+        if (content := delta.get("content")) is not None:
+            self.generated = self.generated or bool(content)
+            content = append_text(
+                self._said, "content", _visible(content) if type(content) is list else content
+            )
+        if not _PLAIN.issuperset(delta):
+            self._read_extras(delta)
+        if content:
+            self.events.append(
+                TextDelta(content)
+            )  # Never held: this format does not show where a search falls.
+        if (calls := delta.get("tool_calls")) is not None:
+            for piece in as_objects(calls):
+                self._extend_call(piece)
+        if reason := choice.get("finish_reason"):
+            self._finish_reason = as_text(reason)
+        if stop := choice.get("stop_reason"):
+            self._stop_sequence = stop if isinstance(stop, str) else self._stop_sequence
         if choice.get("error"):
             self.fail(choice)
         elif self._finish_reason in _BROKEN_STOPS:
             self.fail({"message": f"The model stopped with {self._finish_reason}."})
+
+    def _read_extras(self, delta: dict[str, Any]) -> None:
+        self.generated = self.generated or any(value for field, value in delta.items() if field != "role")
+        for field in ("refusal", "reasoning_content"):
+            if delta.get(field) is not None:
+                append_text(self._said, field, delta[field])
+        if thought := _reasoning_in(delta):
+            self.think(append_text(self._said, "shown", thought))
+        for piece in as_objects(delta.get("reasoning_details")):
+            self._extend_reasoning(piece)
+        self._annotations += dig_list(delta, "annotations")
 
     def _extend_call(self, piece: dict[str, Any]) -> None:
         index, call_id = as_index(piece.get("index")), as_text(piece.get("id"))
@@ -145,9 +163,5 @@ def _reasoning_in(delta: dict[str, Any]) -> str:
     return dig_text(delta, "reasoning_content") or dig_text(delta, "reasoning") or "".join(details)
 
 
-def _visible(content: Any) -> Any:
-    if isinstance(content, list):
-        return "".join(
-            as_text(part.get("text")) for part in as_objects(content) if part.get("type") == "text"
-        )
-    return content
+def _visible(parts: list[Any]) -> str:
+    return "".join(as_text(part.get("text")) for part in as_objects(parts) if part.get("type") == "text")

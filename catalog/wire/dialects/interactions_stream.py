@@ -107,7 +107,8 @@ class InteractionsReader(Reader):
             case "arguments_delta":
                 self.argue(index, append_text(self._arguments, index, delta.get("arguments")))
             case "thought_summary" if delta.get("content"):
-                step["summary"] = [*as_list(step.get("summary")), delta["content"]]
+                step["summary"] = as_list(step.get("summary"))
+                step["summary"].append(delta["content"])
                 self.think(dig_text(delta, "content", "text"), index)
             case "thought_signature":
                 step["signature"] = as_text(delta.get("signature"))
@@ -144,6 +145,8 @@ def _text_parts(step: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _open_text(step: dict[str, Any]) -> dict[str, Any]:
+    if (parts := as_list(step.get("content"))) and dig_text(parts[-1], "type") == "text":
+        return parts[-1]
     if not _text_parts(step):
         step["content"] = [*as_list(step.get("content")), {"type": "text", "text": ""}]
     return _text_parts(step)[-1]

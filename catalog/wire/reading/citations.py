@@ -22,6 +22,8 @@ _OUR_MARK = re.compile(r"⟦(\d+)⟧")
 def cited(raw: RawReply, redactor: Redactor) -> tuple[str, tuple[Source, ...]]:
     """The raw reply's text with marks in it, and the sources that they count from 1."""
     titles = _titles_by_url(raw, redactor)
+    if not titles:
+        return PARAGRAPH.join(map(_without_our_marks, raw.spoken)), ()
     numbers: dict[str, int] = {}
     speeches = (
         "".join(_marked(passage, raw, titles, numbers) for passage in speech) for speech in raw.speeches

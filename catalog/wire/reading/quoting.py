@@ -27,7 +27,7 @@ USUAL_WORDS = frozenset(
     """.split()  # noqa: SIM905
 )
 
-_WORD = re.compile(r"(?:\\u[0-9a-f]{4}|\w)+|\\[nrt]")
+_WORD = re.compile(r"(?:\w+|\\u[0-9a-f]{4})++|\\[nrt]")
 _BREAKS = (r"\n", r"\r", r"\t")
 _ESCAPE = re.compile(r"\\u([0-9a-f]{4})")
 _QUOTED = re.compile(r"""(?<!\w)(?:'[^']+'|"[^"]+"|`[^`]+`|“[^”]+”|‘[^’]+’)""")

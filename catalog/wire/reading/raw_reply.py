@@ -140,11 +140,12 @@ class Reader(ABC):
         response_id = dig_text(response, "id") or self.bill.response_id
         model = dig_text(response, "model") or self.bill.served_model
         if (response_id, model) != (self.bill.response_id, self.bill.served_model):
-            self.bill = replace(self.bill, response_id=response_id, served_model=model)
+            self.bill = Bill(self.bill.usages, self.bill.billed_usd, response_id, model)
 
     def settle(self, usage: Usage | None, reported: Any) -> None:
         usages = (usage,) if usage else ()
-        self.bill = replace(self.bill, usages=usages, billed_usd=billed_usd(self.dialect, reported))
+        cost = billed_usd(self.dialect, reported)
+        self.bill = Bill(usages, cost, self.bill.response_id, self.bill.served_model)
 
     def say(self, text: str, speech: object = 0) -> None:
         """Shows text as soon as it cannot be a remark ahead of a search."""

@@ -151,6 +151,8 @@ def _count(reported: Any, *path: str) -> int:
     value = dig(reported, *path)
     if value is None:
         return 0
+    if type(value) is int and 0 <= value <= MOST_TOKENS:
+        return value
     amount = _amount(value, MOST_TOKENS)
     if amount is None or amount != int(amount):
         raise Garbled("a count was expected")

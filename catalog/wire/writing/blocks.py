@@ -39,7 +39,7 @@ def messages_of(turns: Sequence[Turn]) -> Iterator[Message]:
 
 def with_valid_breakpoints(dialect: Dialect, engine: Engine, request: Request) -> Request:
     """Of too many, the first and the latest stay: one is shared the most, and the others cover the most."""
-    if not request.lifetimes:
+    if not any(request.breakpoints):
         return request
     blocks: list[Tool | Turn] = [*request.tools, SystemTurn(request.instructions), *request.turns]
     asked = request.breakpoints

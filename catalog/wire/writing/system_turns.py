@@ -17,6 +17,9 @@ def opening_and_rest(request: Request) -> tuple[list[SystemTurn], tuple[Turn, ..
 
 
 def with_system_turns_in_place(dialect: Dialect, engine: Engine, turns: tuple[Turn, ...]) -> Iterator[Turn]:
+    if SystemTurn not in map(type, turns):
+        yield from turns
+        return
     said = (turn for turn in turns if not isinstance(turn, SystemTurn) or turn.text.strip())
     runs = [list(run) for _, run in groupby(said, key=lambda turn: isinstance(turn, SystemTurn))]
     for place, run in enumerate(runs):

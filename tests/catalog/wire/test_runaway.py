@@ -23,7 +23,9 @@ def for_ever(opening, event):
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_endless_text_ends_the_call(provider, dialect):
     *opening, piece = unfinished(dialect)
-    failure = provider.ask(dialect, for_ever(opening, sse(piece).replace(b"Half", WORDS.encode())))
+    failure = provider.ask(
+        dialect, for_ever(opening, sse(piece).replace(b"Half", WORDS.encode())), instructions="Write far past"
+    )
     assert (failure.ran_away, failure.kind, failure.surely_free) == (True, "transient", False)
     assert "far past the output cap of 500 tokens" in failure.message
     assert 12_000 <= len("".join(provider.deltas)) <= 13_000
