@@ -69,8 +69,7 @@ class Keyring:
         # The ids of the accounts and the breakers that `catalog.health` has marked.
         self.marks: set[str] = set()
         self._stored: dict[str, list[Sequence[Any]]] = {}
-        # Each look into `os.environ` encodes and decodes, and a call would take dozens.
-        self._from_environment = _found_in(frozenset(os.environ._data.items()))  # type: ignore[attr-defined]
+        self._from_environment = _found_in(_environment())
         for row in sql.rows(KEYRING, [tenant]) if rows is None else rows:
             key_id, provider = row[:2]
             if provider and not settings.GEO_IS_DEMO:
@@ -87,6 +86,16 @@ class Keyring:
             return [found] if found else []
         stored = [_of_stored(provider, _Stored(*row)) for row in self._stored[provider.name]]
         return list(filter(None, (*stored, found)))
+
+
+def _environment() -> frozenset[object]:
+    """Tells when the environment has changed. Looking into it encodes and decodes, which is far slower."""
+    return frozenset(os.environ._data.items())  # type: ignore[attr-defined]
+
+
+@lru_cache(maxsize=1)
+def _keys_in(environment: frozenset[object]) -> list[str]:
+    return [_setting(name) for name in os.environ if name.endswith("_API_KEY")]
 
 
 @lru_cache(maxsize=1)
@@ -208,7 +217,7 @@ def without_keys(text: str) -> str:
 
 def known_keys() -> list[str]:
     """The environment's keys, and every stored secret that this process has read, longest first."""
-    keys = [_setting(name) for name in os.environ if name.endswith("_API_KEY")] + seen_secrets()
+    keys = _keys_in(_environment()) + seen_secrets()
     keys += [part for key in keys for part in secrets_in(key)]
     return sorted((key for key in keys if len(key) >= SHORTEST_KEY), key=len, reverse=True)
 

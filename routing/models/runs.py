@@ -1,10 +1,11 @@
 import uuid
+from collections.abc import Sequence
 from datetime import timedelta
 from decimal import Decimal
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
-from django.db import models
+from django.db import connection, models
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.text import Truncator
@@ -12,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 from pydantic import TypeAdapter
 
+from catalog.common import sql
 from catalog.fields import MoneyField
 from finops.identity.actors import TERMINAL_NAME_END, Actor
 from finops.models import Budget, Tenant
@@ -43,6 +45,18 @@ class RunQuerySet(models.QuerySet["Run"]):
         return self.filter(
             ~models.Exists(forbidden), tenant__name__in=actor.readable_tenants, is_forgotten=False
         )
+
+
+# `Run.plan_tasks`, for the steps between one call and the next, where the ORM would take most of the time.
+PLAN_TASKS = (
+    f"SELECT {{}} FROM routing_task WHERE run_id = %s AND kind NOT IN ('{Kind.PLANNING}', '{Kind.QUESTION}')"
+)
+HAS_MEDIA = "SELECT 1 FROM routing_attachment WHERE run_id = %s AND measures IS NOT NULL LIMIT 1"
+MARKED = "SELECT id FROM routing_task WHERE run_id = %s AND "
+IS_MARKED = {
+    "postgresql": "stored_spec -> '{}' = 'true'",
+    "sqlite": "json_type(stored_spec, '$.{}') = 'true'",
+}
 
 
 class Run(models.Model):
@@ -166,18 +180,32 @@ class Run(models.Model):
         """The tasks whose answers it is handed. A check hands on the text that it checked."""
         if not spec.depends_on:
             return []
-        by_key = {task.key: task for task in self.plan_tasks.filter(key__in=spec.depends_on)}
+        wanted = f"{PLAN_TASKS} AND key IN ({sql.slots(len(spec.depends_on))})"
+        by_key = {task.key: task for task in self.load_tasks(wanted, spec.depends_on)}
         keys = dict.fromkeys(by_key[key].stored_spec.get("checks") or key for key in spec.depends_on)
         return [by_key.get(key) or self.plan_tasks.get(key=key) for key in keys]
 
+    def load_tasks(
+        self, statement: str, values: Sequence[Any] = (), only: tuple[str, ...] = ()
+    ) -> list["Task"]:
+        """What `sql.load` gives, for a statement whose first value is this run's id."""
+        tasks = sql.load(Task, statement, [self.pk.hex, *values], only)
+        for task in tasks:
+            task.run = self
+        return tasks
+
+    def tasks_marked(self, flag: Literal["only", "sign_off"]) -> set[int]:
+        """The ids of the tasks whose spec has this set."""
+        return {pk for (pk,) in sql.rows(MARKED + IS_MARKED[connection.vendor].format(flag), [self.pk.hex])}
+
     @property
     def has_media(self) -> bool:
-        return self.attachments.filter(measures__isnull=False).exists()
+        return bool(sql.rows(HAS_MEDIA, [self.pk.hex]))
 
     @property
     def has_an_only_task(self) -> bool:
         """Whether a task is marked `only`. Such a run goes to no judge, bake-off or hosted embedder."""
-        return self.tasks.filter(stored_spec__only=True).exists()
+        return bool(self.tasks_marked("only"))
 
 
 class Restriction(models.Model):

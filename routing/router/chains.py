@@ -44,11 +44,19 @@ def effective_chain(profile: Profile, access: Access) -> Chain:
         else:
             steps.append(step)
 
-    usable = [model for model in access.policy.models if not access.obstacle(model.alias, profile)]
-    web, kinds = profile.task_type.web, profile.media_kinds
-    searchers = [model for model in usable if web and access.can_search(model.alias, kinds)]
-    steps += _stand_ins(steps, searchers or usable, _primary(ranked, profile, access), access)
+    searchers = able_to_search(profile, access)
+    able = searchers or [model for model in access.policy.models if not access.obstacle(model.alias, profile)]
+    steps += _stand_ins(steps, able, _primary(ranked, profile, access), access)
     return Chain(_second_from_another_vendor(steps, access.policy), tuple(dropped), bool(searchers))
+
+
+def able_to_search(profile: Profile, access: Access) -> list[ModelSpec]:
+    """The usable models that can search. None for a type that does not use the web."""
+    return [
+        model
+        for model in (access.policy.models if profile.task_type.web else ())
+        if access.can_search(model.alias, profile.media_kinds) and not access.obstacle(model.alias, profile)
+    ]
 
 
 def with_pin(chain: Chain, task: PlanTask, profile: Profile, access: Access) -> Chain:
@@ -58,16 +66,16 @@ def with_pin(chain: Chain, task: PlanTask, profile: Profile, access: Access) -> 
     if why := access.obstacle(pin, profile) or access.off_a_list(pin):
         raise PinRefused(reason("pin_refused", task=task.id, model=pin, why=why))
     if task.only:
-        return pin_alone(pin, chain, profile, access)
+        return pin_alone(pin, chain.must_search, profile, access)
     behind = (step for step in chain.steps if step.alias != pin)
     dropped = tuple(replace(each, behind=each.behind | {pin}) for each in chain.dropped)
     return Chain((Step(pin, reason("from_pin", model=pin)), *behind), dropped, chain.must_search)
 
 
-def pin_alone(pin: str, chain: Chain, profile: Profile, access: Access) -> Chain:
+def pin_alone(pin: str, must_search: bool, profile: Profile, access: Access) -> Chain:
     """The chain of a task marked `only`. If its model cannot search, it goes without the web."""
     step = Step(pin, reason("from_only_pin", model=pin))
-    return Chain((step,), (), chain.must_search and access.can_search(pin, profile.media_kinds))
+    return Chain((step,), (), must_search and access.can_search(pin, profile.media_kinds))
 
 
 def may_open_together(first: ModelSpec, second: ModelSpec, policy: Policy) -> bool:

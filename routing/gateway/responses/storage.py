@@ -18,7 +18,6 @@ from catalog.common import sql
 from catalog.common.steps import ROWS_PER_STEP
 from catalog.wire.shapes import dig_list, dig_text
 from catalog.wire.vocabulary import Json
-from finops.models import Tenant
 from routing.gateway import tool_ids
 from routing.gateway.errors import Refusal, bad_field
 from routing.gateway.responses.fields import MOST_ITEMS, Body, Unread
@@ -30,6 +29,10 @@ MOST_MB = 32
 # How many of a conversation's latest answers are looked up as its base.
 ANSWERS_SOUGHT = 20
 PREVIOUS = "previous_response_id"
+STORE = """
+INSERT INTO routing_storedresponse (ref, tenant_id, created_at, base, digest, size, items, pieces, response)
+VALUES (%s, (SELECT id FROM finops_tenant WHERE name = %s), %s, %s, %s, %s, %s, %s, %s)
+"""
 LINEAGE = """
 WITH RECURSIVE lineage (ref, base, size, depth) AS (
     SELECT ref, base, size, 0 FROM routing_storedresponse WHERE ref = %s
@@ -75,17 +78,12 @@ class History:
         *resent, (digest, _length) = _digests(self._items, response["output"])
         base, inherited = (self._base, self._inherited) if self._base else self._base_among(resent)
         items = json.dumps(self._items[inherited:]).encode()
-        row = StoredResponse(
-            ref=response["id"].removeprefix("resp_"),
-            tenant=Tenant.objects.only("pk").get(name=self._tenant),
-            base=base,
-            digest=digest,
-            size=len(items),
-            response=zlib.compress(json.dumps(response).encode(), 1),
-        )
-        row.items = b"" if row.store_if_large(items) else items
+        row = StoredResponse(ref=response["id"].removeprefix("resp_"))
+        kept = b"" if row.store_if_large(items) else items
+        packed, pieces = zlib.compress(json.dumps(response).encode(), 1), row.pieces and row.pieces.hex
+        facts = row.ref, self._tenant, sql.moment(row.created_at), base, digest, len(items)
         with transaction.atomic():
-            row.save(force_insert=True)
+            sql.change(STORE, [*facts, kept, pieces, packed])
 
     def _base_among(self, digests: list[tuple[str, int]]) -> tuple[str, int]:
         """The latest stored response that a caller has sent back with all that came before it."""

@@ -2,15 +2,19 @@
 
 import graphlib
 
-from django.db.models import Q
 from django.utils import timezone
 
+from catalog.common import sql
 from routing.models import Kind, Run, Task
+from routing.models.runs import PLAN_TASKS
 from routing.runs.kinds import fan_out, sign_off
 
 Status = Task.Status
 UNFINISHED = {Status.PENDING, Status.RUNNING, Status.WAITING}
 STOPPED = {Status.FAILED, Status.BLOCKED, Status.CANCELLED}
+ALL_TASKS = "SELECT {} FROM routing_task WHERE run_id = %s"
+SURVEYED = "id", "key", "kind", "status", "depends_on", "due_at", "run", "copy_of", "round"
+MAKE_DUE = "UPDATE routing_task SET due_at = %s WHERE id IN ({})"
 
 
 def advance(run: Run) -> tuple[int, str | None]:
@@ -22,7 +26,7 @@ def advance(run: Run) -> tuple[int, str | None]:
     if survey.blocked:
         Task.objects.filter(pk__in=survey.blocked).update(status=Status.BLOCKED)
     if survey.ready:
-        Task.objects.filter(pk__in=survey.ready).update(due_at=timezone.now())
+        sql.change(MAKE_DUE.format(sql.slots(len(survey.ready))), [sql.moment(timezone.now()), *survey.ready])
     if survey.has_sign_offs:
         sign_off.ask_for(run, survey.unsigned)
 
@@ -48,12 +52,14 @@ class _Survey:
     """One walk over the tasks, inputs first."""
 
     def __init__(self, run: Run) -> None:
-        own = run.plan_tasks if run.approved_at else run.tasks
-        rows = own.only("key", "kind", "status", "depends_on", "due_at", "run", "copy_of", "round")
-        found = list(rows.annotate(has_sign_off=Q(stored_spec__sign_off=True)))
+        own = PLAN_TASKS if run.approved_at else ALL_TASKS
+        found, marked = (
+            run.load_tasks(f"{own} ORDER BY position", only=SURVEYED),
+            run.tasks_marked("sign_off"),
+        )
         self.run, self.tasks = run, {task.key: task for task in found}
         self.fan_outs = {task.pk: task for task in found if task.kind == Kind.FAN_OUT}
-        self.has_sign_offs = {task.key for task in found if task.has_sign_off}
+        self.has_sign_offs = {task.key for task in found if task.pk in marked}
         self.ready, self.blocked, self.unsigned = list[int](), list[int](), list[Task]()
         # The tasks whose answers are yet to come, or may yet change.
         self.unsettled = set[str]()

@@ -203,8 +203,9 @@ class TaskPrompt:
 
     @cached_property
     def _asked_and_previous(self) -> tuple[Version, Version] | None:
-        pending = Version.objects.filter(task__run=self.run.pk, task__key=self.spec.id, is_pending=True)
-        asked = pending.last() if self.run.has_revisions else None
+        if not self.run.has_revisions:
+            return None
+        asked = Version.objects.filter(task__run=self.run.pk, task__key=self.spec.id, is_pending=True).last()
         return (asked, asked.base) if asked else None
 
     @cached_property

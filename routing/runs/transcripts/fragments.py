@@ -8,6 +8,7 @@ repeats an earlier one and adds a turn so costs that turn, and not even a list o
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 from uuid import UUID
 from zlib import crc32
@@ -15,12 +16,12 @@ from zlib import crc32
 from catalog.common import sql
 from catalog.common.steps import ROWS_PER_STEP
 from catalog.common.text import storable
-from routing.models.transcripts import Fragment
 
 DIGEST_LENGTH = 32
 # Of a fragment, in characters. A line is never cut, and the shortest holds several digests.
 SHORTEST, USUAL, LONGEST = 128, 1024, 8192
 STORED = "SELECT digest, {} FROM routing_fragment WHERE run_id = %s AND digest IN ({})"
+STORE = "INSERT INTO routing_fragment (run_id, digest, text) VALUES {} ON CONFLICT DO NOTHING"
 
 
 class Cut:
@@ -38,8 +39,10 @@ class Cut:
     def save(self, run_id: UUID) -> str:
         """Gives the address that `load` takes."""
         held = dict(_stored(run_id, list(self.fragments), "id"))
-        new = (Fragment(run_id=run_id, digest=d, text=t) for d, t in self.fragments.items() if d not in held)
-        Fragment.objects.bulk_create(new, ignore_conflicts=True)
+        new = [(run_id.hex, digest, text) for digest, text in self.fragments.items() if digest not in held]
+        for start in range(0, len(new), ROWS_PER_STEP):
+            some = new[start : start + ROWS_PER_STEP]
+            sql.change(STORE.format(", ".join(["(%s, %s, %s)"] * len(some))), list(chain(*some)))
         return self._address
 
     def _add(self, text: str) -> str:
