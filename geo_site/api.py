@@ -1,6 +1,7 @@
 """The HTTP API: each app's routers under the scope that a key needs, with one shape for every error."""
 
 import logging
+import sys
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -20,6 +21,7 @@ from catalog.common.outages import RETRY_SECONDS, outage_behind
 from finops.api import spend
 from finops.api.basics import KeyAuth
 from finops.identity.keys import KeyProblem, RateLimited
+from geo_site.pages import error_pages
 from geo_site.pages.middleware import POLICY
 from retrieval import api as retrieval
 from routing.api import calls, catalog, questions, runs, schedules, tables, transcripts
@@ -87,6 +89,13 @@ def explain(request: HttpRequest, error: Any) -> HttpResponse:
 
 for kind in (Exception, Http404, HttpError, ValidationError):
     api.add_exception_handler(kind, explain)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """For a fault outside any view, as in reading a session: a program gets JSON, and a person a page."""
+    if request.path_info.startswith(("/api/", "/mcp")):
+        return explain(request, sys.exception())
+    return error_pages.server_error(request)
 
 
 @csrf_exempt

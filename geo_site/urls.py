@@ -1,6 +1,7 @@
 from django.contrib import admin
 from django.urls import include, path
 
+from geo_site import api
 from geo_site.demo import views as demo
 from geo_site.mcp_server.views import mcp
 from geo_site.operations.metrics import metrics
@@ -34,4 +35,4 @@ urlpatterns = [
 handler400 = error_pages.bad_request
 handler403 = error_pages.forbidden
 handler404 = error_pages.not_found
-handler500 = error_pages.server_error
+handler500 = api.server_error

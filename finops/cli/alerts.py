@@ -1,7 +1,9 @@
 """`geo alerts`, and what every command does about alerts."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Annotated
 
 import typer
@@ -10,6 +12,7 @@ from django.db import DatabaseError
 from django.utils import timezone
 
 from catalog.common.errors import Problem
+from catalog.common.outages import outage_behind
 from catalog.common.terminal import echo, echo_table
 from finops.alerts import destinations, outbox, readers, triggers
 from finops.alerts.wording import text_of
@@ -84,14 +87,19 @@ def sending_alerts_afterwards() -> Iterator[None]:
     try:
         yield
     finally:
-        try:
-            catch_up()
-            for alert in Alert.objects.filter(raised_at__gte=started).exclude(kind=Alert.Kind.TEST).reverse():
-                echo(f"Alert: {text_of(alert).title}.", aside=True)
-            if outbox.send_before_exit()[False]:
-                echo("An alert was not delivered. The server or the next command tries again.", aside=True)
-        except DatabaseError as error:
-            echo(f"Pending alerts could not be tried: {error}", aside=True)
+        if not outage_behind(sys.exception()):  # It would only wait for the database once more.
+            _send_alerts(started)
+
+
+def _send_alerts(started: datetime) -> None:
+    try:
+        catch_up()
+        for alert in Alert.objects.filter(raised_at__gte=started).exclude(kind=Alert.Kind.TEST).reverse():
+            echo(f"Alert: {text_of(alert).title}.", aside=True)
+        if outbox.send_before_exit()[False]:
+            echo("An alert was not delivered. The server or the next command tries again.", aside=True)
+    except DatabaseError as error:
+        echo(f"Pending alerts could not be tried: {error}", aside=True)
 
 
 def _state(delivery: Delivery) -> str:

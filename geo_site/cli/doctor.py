@@ -11,6 +11,7 @@ from catalog import accounts, health
 from catalog.common.amounts import show_usd
 from catalog.common.errors import Problem
 from catalog.common.money import ZERO
+from catalog.common.outages import OutageError
 from catalog.common.resumable import run
 from catalog.common.terminal import echo, echo_table
 from catalog.local import served_model
@@ -44,7 +45,7 @@ def doctor(
 ) -> None:
     """Say what is set up and what to do next."""
     if outage := metering.outage():
-        raise Problem(f"No call can be metered: {outage.value}. The data folder is {settings.GEO_HOME}.")
+        raise OutageError(outage, f"no call can be metered, because {outage.value}.")
     version, policy = current_version()
     ceilings = Ceiling.objects.filter(scope__in=["run", "day", "month"])
     echo(f"Data folder  {settings.GEO_HOME}")

@@ -3,7 +3,6 @@
 from typing import cast
 
 from asgiref.sync import async_to_sync
-from django.db import Error as DatabaseFault
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_POST
 
@@ -27,7 +26,5 @@ def mcp(request: HttpRequest) -> HttpResponse:
         refusal = api.explain(request, problem)
         refusal["WWW-Authenticate"] = "Bearer"
         return refusal
-    except DatabaseFault as error:
-        return api.explain(request, error)
     reply = async_to_sync(protocol.exchange)(keyed, keys.scopes_of(keyed.auth))
     return HttpResponse(reply.content, reply.headers.get("Content-Type"), reply.status_code)

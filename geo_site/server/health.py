@@ -82,7 +82,9 @@ def answer_probes(get_response: Handler) -> Handler:
         if request.path_info != "/healthz":
             return get_response(request)
         status, text = (503, outage.value) if (outage := health.outage()) else (200, "ok")
-        return HttpResponse(f"{text}\n", "text/plain", status, headers={"Cache-Control": "no-store"})
+        response = HttpResponse(f"{text}\n", "text/plain", status, headers={"Cache-Control": "no-store"})
+        response._has_been_logged = True  # type: ignore[attr-defined]  # The cause is logged once, not each probe.
+        return response
 
     return respond
 

@@ -3,16 +3,24 @@
 import json
 import logging
 from datetime import UTC, datetime
+from typing import Any
 
 from django.conf import settings
 
 from catalog.accounts import SHORTEST_KEY, without_keys
+from catalog.common.outages import outage_behind
 from geo_site.environment import setting
 
 SECRET_SETTINGS = ("EMAIL_URL", "DATABASE_URL", "CELERY_BROKER_URL", "GEO_METRICS_TOKEN", "GEO_SECRET_KEY")
 
 
-class KeylessFormatter(logging.Formatter):
+class Formatter(logging.Formatter):
+    def formatException(self, ei: Any) -> str:
+        """An outage fails every write, so it gets one line each time and no traceback."""
+        return str(ei[1]).partition("\n")[0] if outage_behind(ei[1]) else super().formatException(ei)
+
+
+class KeylessFormatter(Formatter):
     def __init__(self) -> None:
         super().__init__("%(asctime)s %(levelname)s %(name)s: %(message)s")
 
@@ -20,7 +28,7 @@ class KeylessFormatter(logging.Formatter):
         return _without_secrets(super().format(record))
 
 
-class JsonFormatter(logging.Formatter):
+class JsonFormatter(Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(),

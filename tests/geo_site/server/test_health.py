@@ -128,6 +128,7 @@ def test_a_server_refuses_while_postgresql_is_away_and_recovers(tmp_path):
                         reply = web.get(path)
                         assert (reply.status_code, reply.headers["Retry-After"]) == (503, "2")
                         assert "the database does not answer" in reply.text
+                        assert ("json" in reply.headers["Content-Type"]) == ("v1" in path)
                     says("the database does not answer")
                 says("ok")
                 assert web.get("/api/v1/runs").status_code == 200
