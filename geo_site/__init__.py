@@ -1,3 +1,3 @@
 """How the product starts."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"

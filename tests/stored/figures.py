@@ -15,6 +15,8 @@ from routing.runs.reporting.report import RunReport
 from routing.tables.results import download_of
 
 OUR_APPS = ("catalog", "finops", "retrieval", "routing")
+# The job code of a call that is stored in flight, and so is entered only once the folder is opened.
+CUT_OFF = "cut-off"
 
 
 def row_counts():
@@ -23,7 +25,7 @@ def row_counts():
 
 
 def figures():
-    sums = Entry.objects.values_list("tenant", "basis").annotate(Sum("amount"))
+    sums = Entry.objects.exclude(job_code=CUT_OFF).values_list("tenant", "basis").annotate(Sum("amount"))
     rules = current_policy().rules
     return {
         "ledger": {f"{tenant}, {basis}": plain(amount) for tenant, basis, amount in sums},
@@ -34,7 +36,7 @@ def figures():
         "edited rules": [float(rules.judged_share), rules.passages_per_search],
         "runs": {str(run.pk): _run(run) for run in Run.objects.filter(kind="plan")},
         "versions": [_digest(each.text) for each in Version.objects.order_by("pk")],
-        "tables": [download_of(each).content.decode() for each in Table.objects.all()],
+        "tables": sorted(download_of(each).content.decode() for each in Table.objects.all()),
     }
 
 

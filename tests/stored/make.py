@@ -8,15 +8,18 @@ import io
 import json
 import lzma
 import os
+import sys
 from datetime import time, timedelta
 from decimal import Decimal
 from pathlib import Path
+from unittest.mock import patch
 
 import time_machine
 from django.db.models import Sum
 from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.html import escape
 
 from finops.alerts import readers
 from finops.alerts.triggers import review_ceilings
@@ -32,6 +35,7 @@ from finops.models.reconciliations import Reconciliation
 from finops.models.statements import Statement
 from geo_site import VERSION
 from geo_site.demo.providers import Fault
+from geo_site.operations import backups
 from retrieval import tasks
 from retrieval.ingestion import intake
 from retrieval.ingestion.collections import open_collection
@@ -53,11 +57,13 @@ from routing.simulator.drafts import new_draft
 from routing.upkeep.rounds import run_round
 from tests.finops.alerts.conftest import mail  # noqa: F401
 from tests.routing.tables import sheets
+from tests.stored import later_features as later
 from tests.stored.figures import figures, row_counts
 from tests.support.commands import PROJECT
-from tests.support.people import PASSWORD
+from tests.support.people import PASSWORD, signed_in
 from tests.support.runs import change_policy, drive, finished, planned, task
 from tests.support.scoring import judge_the_sample
+from tests.support.tool_server import TOKEN
 
 NOTE = "Simulated: the people, password, key, providers, answers and money here are all made up."
 DOCUMENTS = {
@@ -65,16 +71,18 @@ DOCUMENTS = {
     "support.md": "# Support\n\nWe answer every refund request within two working days.",
     "discounts.md": "# Discounts\n\nA refund above the discount limit needs the board's approval.",
 }
-# Rows that last only while a call is in flight, and Django's own permissions, for which roles stand in.
-EMPTY = {"finops.Hold", "finops.Waiter", "finops.Member_groups", "finops.Member_user_permissions"}
+ENCRYPTION_KEY = "made-up-for-the-stored-folder-and-guarding-nothing"
+# Django's own permissions, for which roles stand in. Every other table must have a row.
+EMPTY = {"finops.Member_groups", "finops.Member_user_permissions"}
 
 
-def test_store_this_release(geo, providers, settings, tmp_path, request):
+def test_store_this_release(geo, providers, settings, tmp_path, request, notes, site):
     def command(*arguments):
         result = geo(*arguments)
         assert result.status == 0, result.err
 
     os.environ["LOGNAME"], settings.GEO_TIME_ZONE = "simulated", "America/Sao_Paulo"
+    settings.GEO_ENCRYPTION_KEYS = [ENCRYPTION_KEY]
     now = timezone.now()
     last_month = (now.replace(day=1) - timedelta(days=1)).replace(day=15, hour=15)
     command("doctor")
@@ -83,25 +91,32 @@ def test_store_this_release(geo, providers, settings, tmp_path, request):
         actor = Actor.of(ana)
         add_documents(actor, group)
         pages = make_runs(actor, providers, key) | schedule_a_template(ana) | label_a_table(actor)
-        pages |= operate(actor, command, providers)
+        pages |= later.make_adaptive_runs(actor, providers, site, notes)
+        pages |= later.label_a_table_locally(actor, providers) | later.use_the_gateway(command, providers)
+        pages |= operate(actor, command, providers) | later.connect_a_tenant(ana, actor, site)
+        later.let_in_by_single_sign_on()
     request.getfixturevalue("mail")  # Only now, so that the watchdogs found alerts with nowhere to go.
     with time_machine.travel(now):
         pages |= keep_the_books(ana, command, last_month.date(), tmp_path)
+        reader = signed_in(ana)
+        assert [each for each in pages if escape(pages[each]) not in reader.get(each, follow=True).text] == []
+        with later.work_in_flight(actor, providers):
+            backups.back_up(tmp_path / "geo.sqlite3")
+            counts, stored_figures = row_counts(), figures()
 
-    counts = row_counts()
-    assert {name for name, count in counts.items() if not count} == EMPTY
+    assert {name for name, count in counts.items() if not count} == EMPTY, "Use what fills these tables."
     record = {
         "note": NOTE,
         "stored_on": now.date().isoformat(),
         "person": {"username": ana.username, "password": PASSWORD},
         "key": key,
+        "encryption_key": ENCRYPTION_KEY,
         "pages": pages,
-        "figures": figures(),
+        "figures": stored_figures,
         "rows": counts,
     }
-    command("backup", tmp_path / "geo.sqlite3")
     database = (tmp_path / "geo.sqlite3").read_bytes()
-    for private in (PROJECT, tmp_path, *providers.keys.values()):
+    for private in (PROJECT, tmp_path, sys.prefix, TOKEN, later.PROVIDER_KEY, *providers.keys.values()):
         assert str(private).encode() not in database
 
     release = VERSION
@@ -115,6 +130,7 @@ def set_up_the_team():
     people.add_tenant("acme")
     ana = people.add_member("ana", list(Role), ["default", "acme"])
     ana.set_password(PASSWORD)
+    ana.email = "ana@example.com"
     ana.save()
     people.add_member("joão", [Role.ANALYST], ["acme"])
     tenant = Tenant.objects.get(name="default")
@@ -134,11 +150,14 @@ def add_documents(actor, group):
     def add(name, text, readers=None):
         intake.accept(actor, collection, intake.Arrival(name, io.BytesIO(text.encode()), len(text)), readers)
 
+    add("support.md", "# Support\n\nAn earlier version.")
+    tasks.read()
     for name, text in DOCUMENTS.items():
         add(name, text, group if name == "discounts.md" else None)
     tasks.read()
     tasks.embed()
-    add("waiting.md", "# Parking\n\nBicycles go in the basement.")
+    with patch("retrieval.models.pieces.PIECE_BYTES", 20):  # Stored as a large file is.
+        add("waiting.md", "# Parking\n\nBicycles go in the basement.")
 
 
 def make_runs(actor, providers, key):
@@ -202,7 +221,7 @@ def schedule_a_template(ana):
         values={"brand": "Borealis"},
         recipients=["boss@example.com"],
     )
-    schedules.save(ana, schedule)
+    schedules.save(actor, schedule)
     drive(firing.run_now(actor, schedule).run)
     return {
         reverse("template-use", args=[template.pk]): "Brand news",

@@ -12,18 +12,24 @@ from django.db import connection
 from django.test import Client
 from django.utils.html import escape
 
+from catalog.models import ProviderKey
 from finops.ceilings.naming import scope_named
 from finops.ceilings.setting import set_ceiling
 from finops.ceilings.spending import own_spending
 from finops.identity.actors import Actor
 from finops.identity.people import member_named
-from finops.models import Entry
+from finops.ledger.journal import close_lapsed_holds
+from finops.models import Entry, Hold
 from geo_site import VERSION
 from retrieval import tasks
 from retrieval.models import Collection
 from retrieval.search.ranking import search
 from routing.models import Run, Task
-from tests.stored.figures import figures, row_counts
+from tests.routing.overnight.conftest import _no_pauses  # noqa: F401
+from tests.routing.overnight.nights import work_through
+from tests.routing.runs.kinds.adaptive import decided
+from tests.stored.figures import CUT_OFF, figures, row_counts
+from tests.stored.later_features import PROVIDER_KEY
 from tests.support.runs import drive
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/record.json"))
@@ -53,9 +59,11 @@ def new_schema(database):
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
-def record(request, database, new_schema, geo, tmp_path):
+def record(request, database, new_schema, geo, tmp_path, settings):
     """Opens the release's data a year after it was stored, whatever today is."""
     record = json.loads((request.param / "record.json").read_bytes())
+    if "encryption_key" in record:
+        settings.GEO_ENCRYPTION_KEYS = [record["encryption_key"]]
     content = lzma.decompress((request.param / "geo.sqlite3.xz").read_bytes())
     with time_machine.travel(date.fromisoformat(record["stored_on"]) + timedelta(days=365)):
         if connection.vendor == "sqlite":
@@ -77,10 +85,11 @@ def test_stored_data_opens_whole_and_takes_new_work(record, new_schema, geo, pro
     assert schema() == new_schema  # A new install makes its tables without the migrations.
     # An upgrade may add rows, such as new defaults.
     counts = row_counts()
+    counts["finops.Hold"] += Entry.objects.filter(job_code=CUT_OFF).count()
     assert {name: counts.get(name) for name, was in record["rows"].items() if counts.get(name, 0) < was} == {}
     assert figures() == record["figures"]
     kinds = {("plan", "planning"), ("plan", "plan"), ("table", "table")}
-    assert set(Task.objects.values_list("run__kind", "kind")) == kinds
+    assert set(Task.objects.values_list("run__kind", "kind")) >= kinds
     assert any(each.spec.resources.reads_documents for each in Task.objects.all())
     hers = Entry.objects.filter(user="ana").exclude(purpose="adjustment")
     last = hers.latest("day")
@@ -119,4 +128,15 @@ def test_stored_data_opens_whole_and_takes_new_work(record, new_schema, geo, pro
     new = geo("run", "How soon do we answer a refund request?", "--collection", "Handbook", "--yes", "--json")
     assert new.json["status"] == "done"
     assert "support.md" in [each["file"] for each in new.json["references"]]
+    if record["rows"].get("finops.Batch"):
+        check_what_came_after_the_first_release(ana)
     assert geo("ledger", "check").status == 0
+
+
+def check_what_came_after_the_first_release(ana):
+    assert ProviderKey.objects.get().secret.reveal() == PROVIDER_KEY
+    assert decided(ana, Run.objects.get(status="waiting"), "go_on")["status"] == "done"
+    assert work_through(Run.objects.get(is_overnight=True)) == "done"
+    close_lapsed_holds()
+    assert Entry.objects.get(job_code=CUT_OFF).basis == "unconfirmed"
+    assert not Hold.objects.exists()
