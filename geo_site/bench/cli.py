@@ -62,12 +62,20 @@ def ledger(entries: Annotated[int, typer.Option(min=10_000, max=10_000_000)] = 1
 
 @bench.command()
 def database(
-    postgresql: Annotated[bool, typer.Option("--postgresql", help="On a server of its own.")] = False,
+    postgresql: Annotated[
+        bool, typer.Option("--postgresql", help="On a server of its own, and then on one 1 ms away.")
+    ] = False,
+    against: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="The `geo` of an earlier release.")
+    ] = None,
+    rounds: Annotated[int, typer.Option(min=1, max=100, help="Each figure is their median.")] = 3,
 ) -> None:
     """How many calls a second one database can hold and settle."""
-    from geo_site.bench.database import measure
+    from geo_site.bench.database import distance, rates
 
-    measure(on_postgresql=postgresql)
+    rates.measure(on_postgresql=postgresql, rounds=rounds, against=against)
+    if postgresql:
+        distance.measure(rounds)
 
 
 @bench.command()

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.dispatch import receiver
 from django.utils.crypto import salted_hmac
 
+from catalog.common import sql
 from catalog.common.money import ZERO
 from catalog.pricing import cost_of
 from catalog.wire.vocabulary import Reply, Request, Usage
@@ -19,6 +20,10 @@ OUR_TAG = re.compile(r"<(skill|file|request)[ >]")
 LEADING_PARTS = ("tools", "settings", "instructions")
 # A long conversation leaves a trace of its start only.
 MOST_TURNS = 40
+ANY_WRITE = """
+    SELECT 1 FROM routing_cachetrace
+    WHERE endpoint = %s AND tenant = %s AND work = %s AND written_tokens > 0 LIMIT 1
+"""
 
 
 @receiver(events.call_ended)
@@ -29,10 +34,12 @@ def trace_call(order: Order, settled: Settled, started_ns: int, ended_ns: int, *
     usages, price, least = settled.result.bill.usages, endpoint.price, endpoint.cache_min_tokens
     if price is None or least is None or sum(usage.prompt for usage in usages) < least:
         return
+    if not request.lifetimes and price.cache_write_short is None and price.cache_write_long is None:
+        return  # Where writes cost nothing extra, a miss wastes nothing.
     work = labels.task_type or labels.purpose
     line = {"endpoint": settled.target.key, "tenant": labels.tenant, "work": work}
     # A call with no breakpoint matters only as the one that was meant to read a write.
-    if not request.lifetimes and not CacheTrace.objects.filter(**line, written_tokens__gt=0).exists():
+    if not request.lifetimes and not sql.rows(ANY_WRITE, list(line.values())):
         return
 
     def extra_cost(usage: Usage) -> Decimal:
@@ -40,19 +47,20 @@ def trace_call(order: Order, settled: Settled, started_ns: int, ended_ns: int, *
         return (cost_of(price, usage) or ZERO) - (cost_of(price, uncached) or ZERO)
 
     is_long = "long" in request.lifetimes
+    trace = CacheTrace(
+        **line,
+        run=labels.run,
+        started_at=datetime.fromtimestamp(started_ns / 1e9, UTC),
+        ended_at=datetime.fromtimestamp(ended_ns / 1e9, UTC),
+        parts=_parts(request),
+        marked_parts=_marked_parts(request),
+        lifetime_seconds=endpoint.cache_long_seconds if is_long else endpoint.cache_short_seconds,
+        written_tokens=sum(usage.cache_write_short + usage.cache_write_long for usage in usages),
+        read_tokens=sum(usage.cache_read for usage in usages),
+        extra_cost=sum(map(extra_cost, usages), ZERO),
+    )
     with transaction.atomic():
-        CacheTrace.objects.create(
-            **line,
-            run=labels.run,
-            started_at=datetime.fromtimestamp(started_ns / 1e9, UTC),
-            ended_at=datetime.fromtimestamp(ended_ns / 1e9, UTC),
-            parts=_parts(request),
-            marked_parts=_marked_parts(request),
-            lifetime_seconds=endpoint.cache_long_seconds if is_long else endpoint.cache_short_seconds,
-            written_tokens=sum(usage.cache_write_short + usage.cache_write_long for usage in usages),
-            read_tokens=sum(usage.cache_read for usage in usages),
-            extra_cost=sum(map(extra_cost, usages), ZERO),
-        )
+        sql.insert(trace)
 
 
 def _parts(request: Request) -> list[list[str]]:

@@ -1,0 +1,1 @@
+"""The benchmark of one database: how many calls it takes, from more processes and from further away."""
