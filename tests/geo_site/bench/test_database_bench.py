@@ -13,14 +13,18 @@ from routing.policy.versions import current_policy
 
 
 def test_the_relay_delays_each_way_and_passes_on_the_end():
-    with socket.create_server(("127.0.0.1", 0)) as server, relay(server.getsockname()[1], 0.02) as port:
-        with socket.create_connection(("127.0.0.1", port), 30) as near, server.accept()[0] as far:
-            started = time.monotonic()
-            near.sendall(b"there")
-            far.sendall(far.recv(9) + b" and back")
-            far.close()
-            assert near.makefile("rb").read() == b"there and back"
-            assert time.monotonic() - started >= 0.04
+    with (
+        socket.create_server(("127.0.0.1", 0)) as server,
+        relay(server.getsockname()[1], 0.02) as port,
+        socket.create_connection(("127.0.0.1", port), 30) as near,
+        server.accept()[0] as far,
+    ):
+        started = time.monotonic()
+        near.sendall(b"there")
+        far.sendall(far.recv(9) + b" and back")
+        far.close()
+        assert near.makefile("rb").read() == b"there and back"
+        assert time.monotonic() - started >= 0.04
 
 
 def test_a_writers_call_is_entered_and_sends_nothing(providers):
