@@ -1,17 +1,22 @@
 """Breakers, accounts out of the route, and rate limits. Each key has its own."""
 
-from collections.abc import Iterable, Sequence
+import json
+import sys
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import partial
 from http import HTTPStatus
 from typing import Literal, TypeVar, get_args
 
+from django.db import connection
 from django.dispatch import Signal
 from django.utils import timezone
 
 from catalog.accounts import Keyring, fingerprint
 from catalog.common import sql
-from catalog.common.locks import MONEY, require
+from catalog.common.commits import at_commit
+from catalog.common.locks import MONEY, locked, require
 from catalog.models import Breaker, ProviderHealth
 from catalog.specs import ProviderSpec, Target
 from catalog.wire.reading.quoting import without_answer
@@ -21,11 +26,41 @@ RATE_WINDOW_SECONDS = 60
 LONGEST_RETRY_AFTER = timedelta(days=1)
 # A caller that gives an endpoint less time to start says nothing of its health, and must not shut others out.
 FAIR_WAIT = timedelta(seconds=10)
-_MARKED_ACCOUNTS = (
-    "SELECT 1 FROM catalog_providerhealth WHERE (out_until IS NOT NULL OR out_since IS NOT NULL)"
-)
-KEY_MARK = f"{_MARKED_ACCOUNTS} AND account = %s UNION ALL SELECT 1 FROM catalog_breaker WHERE endpoint = %s"
 OPEN_BREAKERS = "SELECT endpoint FROM catalog_breaker WHERE open_until > %s"
+# The next three refuse, with a NULL, if another call has taken the last place or the trial meanwhile.
+_COUNT_CALL = """
+    INSERT INTO catalog_providerhealth (account, cause, is_on_trial, credentials, recent_calls)
+    VALUES (%s, '', FALSE, '', %s) ON CONFLICT (account) DO UPDATE SET recent_calls = (
+        SELECT CASE WHEN COUNT(*) <= %s THEN {gather}(started) END FROM (
+            SELECT CAST(value AS float) AS started FROM {each}(catalog_providerhealth.recent_calls)
+            UNION ALL SELECT %s
+        ) AS calls WHERE started > %s
+    )
+"""
+COUNT_CALL = {
+    "postgresql": _COUNT_CALL.format(gather="jsonb_agg", each="jsonb_array_elements"),
+    "sqlite": _COUNT_CALL.format(gather="json_group_array", each="json_each"),
+}
+TRY_ENDPOINT = """
+    UPDATE catalog_breaker SET open_until = %s, failures = CASE WHEN %s OR open_until <= %s THEN failures END
+    WHERE endpoint = %s AND open_until IS NOT NULL
+"""
+TRY_ACCOUNT = """
+    UPDATE catalog_providerhealth SET next_trial_at = %s,
+        is_on_trial = CASE WHEN %s OR next_trial_at IS NULL OR next_trial_at <= %s THEN TRUE END
+    WHERE account = %s
+"""
+COUNT_FAILURE = """
+    INSERT INTO catalog_breaker (endpoint, failures, cause, open_until) VALUES (%s, 1, %s, %s)
+    ON CONFLICT (endpoint) DO UPDATE SET failures = catalog_breaker.failures + 1, cause = excluded.cause,
+        open_until = CASE WHEN catalog_breaker.failures + 1 >= %s THEN %s ELSE catalog_breaker.open_until END
+"""
+CLOSE_BREAKER = "DELETE FROM catalog_breaker WHERE endpoint = %s"
+# A reply that was already on its way when the credit ran out proves nothing.
+BRING_BACK = """
+    UPDATE catalog_providerhealth SET cause = '', out_since = NULL, out_until = NULL, next_trial_at = NULL
+    WHERE account = %s AND out_since < %s
+"""
 
 Row = TypeVar("Row", Breaker, ProviderHealth)
 # Those that pass soonest come first.
@@ -33,7 +68,7 @@ Obstacle = Literal["rate_limited", "breaker_open", "trial_under_way", "out_of_ro
 # Which marks a call may pass: `trial` tries an account that is out of the route, now and then.
 Bypass = Literal["none", "trial", "all"]
 
-# With `target` and `result`, under the money lock: a call on a shared key failed, or was refused or invalid.
+# With `target` and `result`, in the entry's transaction: a call on a shared key failed, or is of no use.
 call_failed = Signal()
 
 
@@ -53,6 +88,10 @@ class Choice:
 
     key: Connection
     spares: Sequence[Connection] = ()
+    # Whether its account has a mark, which a good reply will clear.
+    is_marked: bool = False
+    # For the hold's transaction: see `Account.count_call`.
+    count_call: Callable[[], None] = lambda: None
 
     def noting_spares(self, result: Reply | Failure) -> Reply | Failure:
         """Mark a free failure that a spare key may escape: of the account, its rate or its address."""
@@ -95,18 +134,20 @@ class Account:
             return "breaker_open"
         return "rate_limited" if self.is_at_limit else None
 
-    def count_call(self, breaker: Breaker | None, trial_seconds: int) -> None:
-        """Count a call against the rate limit, and take any trial slot that it uses."""
-        next_trial_at = self.now + timedelta(seconds=trial_seconds)
+    def count_call(self, breaker: Breaker | None, trial_seconds: int, bypass: Bypass) -> None:
+        """Count a call against the rate limit, and take any trial slot that it uses.
+
+        This is done as the open transaction commits, which raises `IntegrityError` if there is no more room.
+        """
+        trial = [self.now + timedelta(seconds=trial_seconds), bypass == "all", self.now]
         if breaker and breaker.open_until:
-            breaker.open_until = next_trial_at
-            breaker.save()
+            at_commit(TRY_ENDPOINT, [*trial, breaker.pk], MONEY)
         if self.is_out:
-            self.row.next_trial_at, self.row.is_on_trial = next_trial_at, True
-        if self.key.requests_per_minute:
-            self.row.recent_calls = [*self._recent_calls, self.now.timestamp()]
-        if self.is_out or self.key.requests_per_minute:
-            self.row.save()
+            at_commit(TRY_ACCOUNT, [*trial, self.row.pk], MONEY)
+        if limit := self.key.requests_per_minute:
+            now, most = self.now.timestamp(), sys.maxsize if bypass == "all" else limit
+            values = [self.row.pk, json.dumps([now]), most, now, now - RATE_WINDOW_SECONDS]
+            at_commit(COUNT_CALL[connection.vendor], values, MONEY)
 
     @property
     def _is_same_key(self) -> bool:
@@ -123,16 +164,15 @@ class Keys:
     def __init__(self, target: Target, keyring: Keyring, only: str | None = None) -> None:
         self.target, keys = target, keyring.connections(target.provider)
         self.all = keys if only is None else [each for each in keys if each.key_id == only]
-        # No key has a mark or a rate limit, so `admit` reads nothing, writes nothing and needs no lock.
+        # No key has a mark or a rate limit, so `choose` reads nothing.
         self.is_plain = _are_plain(target.provider, self.all, keyring) and not (
             keyring.marks and any(breaker_id(target.key, each) in keyring.marks for each in self.all)
         )
 
-    def admit(self, bypass: Bypass) -> Choice | Obstacle:
-        """Count the call against the first key that nothing stops, or else that the bypass lets by."""
+    def choose(self, bypass: Bypass) -> Choice | Obstacle:
+        """The first key that nothing stops, or else that the bypass lets by."""
         if self.is_plain:
             return Choice(self.all[0], self.all[1:] if bypass != "all" else ())
-        require(MONEY)
         breakers = _in_bulk(Breaker, [breaker_id(self.target.key, each) for each in self.all])
         states = [
             (each, breakers.get(breaker_id(self.target.key, each.key)))
@@ -141,8 +181,9 @@ class Keys:
         fit = [(each, breaker) for each, breaker in states if not each.obstacle(breaker, "none")]
         for account, breaker in fit or states:
             if not account.obstacle(breaker, bypass):
-                account.count_call(breaker, self.target.provider.trial_seconds)
-                return Choice(account.key, [each.key for each, _ in fit[1:] if bypass != "all"])
+                spares = [each.key for each, _ in fit[1:] if bypass != "all"]
+                count = partial(account.count_call, breaker, self.target.provider.trial_seconds, bypass)
+                return Choice(account.key, spares, account.row.out_since is not None, count)
         obstacles = {each.obstacle(breaker, bypass) for each, breaker in states}
         return next(each for each in get_args(Obstacle) if each in obstacles)
 
@@ -182,8 +223,9 @@ def snapshot(providers: Iterable[ProviderSpec], tenant: str = "", keyring: Keyri
     return Health(configured, out_of_route, frozenset(open_breakers), frozenset(rate_limited))
 
 
-def record(target: Target, key: Connection, result: Reply | Failure, started_at: datetime) -> None:
-    require(MONEY)
+def record(target: Target, choice: Choice, result: Reply | Failure, started_at: datetime) -> None:
+    """Note how a call ended, as the open transaction commits."""
+    key = choice.key
     if isinstance(result, Failure):
         was_rushed = result.never_started and timezone.now() - started_at < FAIR_WAIT
         if result.hung_up or was_rushed:
@@ -193,14 +235,12 @@ def record(target: Target, key: Connection, result: Reply | Failure, started_at:
         call_failed.send(Target, target=target, result=result)
     account, breaker = _account_id(target.provider, key), breaker_id(target.key, key)
     if isinstance(result, Reply):
-        if not sql.rows(KEY_MARK, [account, breaker]):
-            return
-        Breaker.objects.filter(pk=breaker).delete()
-        # A reply that was already on its way when the credit ran out proves nothing.
-        marked = ProviderHealth.objects.filter(pk=account, out_since__lt=started_at)
-        marked.update(cause="", out_since=None, out_until=None, next_trial_at=None)
+        at_commit(CLOSE_BREAKER, [breaker], MONEY)
+        if choice.is_marked:
+            at_commit(BRING_BACK, [account, started_at], MONEY)
     elif result.kind == "account":
-        take_out_of_route(target.provider, key, result)
+        with locked(MONEY):
+            take_out_of_route(target.provider, key, result)
     elif result.kind == "transient":
         _count_failure(target.provider, breaker, result)
 
@@ -237,11 +277,8 @@ def take_out_of_route(provider: ProviderSpec, key: Connection, failure: Failure)
 
 
 def _count_failure(provider: ProviderSpec, pk: str, failure: Failure) -> None:
-    breaker = Breaker.objects.filter(pk=pk).first() or Breaker(pk=pk)
-    breaker.failures += 1
-    breaker.cause = failure.message
     # Where another key can take the calls, one failure is enough to rest this one.
-    if breaker.failures >= provider.breaker_failures or failure.has_spare_key:
-        pause = min(failure.retry_after or provider.trial_seconds, LONGEST_RETRY_AFTER.total_seconds())
-        breaker.open_until = timezone.now() + timedelta(seconds=pause)
-    breaker.save()
+    enough = 1 if failure.has_spare_key else provider.breaker_failures
+    pause = min(failure.retry_after or provider.trial_seconds, LONGEST_RETRY_AFTER.total_seconds())
+    until = timezone.now() + timedelta(seconds=pause)
+    at_commit(COUNT_FAILURE, [pk, failure.message, until if enough <= 1 else None, enough, until], MONEY)

@@ -97,7 +97,7 @@ def database(url: str, folder: Path) -> dict[str, Any]:
     options = {"connect_timeout": 3, "pool": _pool_options(), **config.get("OPTIONS", {})}
     config["ENGINE"] = "geo_site.postgresql"
     # A server-side cursor outlives its transaction, and PgBouncer may then lend its connection to another.
-    return {**config, "CONN_HEALTH_CHECKS": True, "DISABLE_SERVER_SIDE_CURSORS": True, "OPTIONS": options}
+    return {**config, "DISABLE_SERVER_SIDE_CURSORS": True, "OPTIONS": options}
 
 
 def _pool_options() -> dict[str, Any]:

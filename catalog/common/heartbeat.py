@@ -4,10 +4,10 @@ import logging
 import threading
 from typing import Protocol
 
-from django.db import connection, transaction
+from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 
 from catalog.common import sql
-from catalog.common.locks import ADVISORY_KEY, Lock, is_urgent, locked, release_connection
+from catalog.common.locks import ADVISORY_KEY, Lock, is_urgent
 
 INTERVAL_SECONDS = 0.5
 # How long to wait, at exit, for the database to take an entry that it refused.
@@ -17,7 +17,8 @@ log = logging.getLogger(__name__)
 
 
 class Writer(Protocol):
-    locks: tuple[Lock, ...]  # With none, it may write only one row.
+    # Those that the statements which it defers to the commit name. With none, it may write only one row.
+    locks: tuple[Lock, ...]
 
     def is_due(self) -> bool: ...
 
@@ -54,6 +55,7 @@ class Heartbeat:
 
     def _beat_while_needed(self) -> None:
         is_urgent.set(True)
+        connections[DEFAULT_DB_ALIAS].is_pooled = False  # type: ignore[attr-defined]
         while True:
             with self._changed:
                 if self._writers or self._probes:
@@ -63,8 +65,8 @@ class Heartbeat:
                     self._thread = None
                     self._changed.notify_all()
                     return
-                due, probes = [each for each in self._writers if each.is_due()], list(self._probes)
-            for batch in filter(None, _batches(due)):
+                writers, probes = list(self._writers), list(self._probes)
+            for batch in filter(None, _batches([each for each in writers if each.is_due()])):
                 # One writer that keeps failing must not let everyone else's lease lapse.
                 if not _write(batch) and len(batch) > 1:
                     for writer in batch:
@@ -85,14 +87,12 @@ def _write(writers: list[Writer], beat_lock: str = "pg_advisory_xact_lock_shared
         with transaction.atomic():
             if connection.vendor == "postgresql":
                 sql.rows(f"SELECT {beat_lock}({ADVISORY_KEY - 1})")
-            with locked(*{lock for writer in writers for lock in writer.locks}):
-                for writer in writers:
-                    writer.write()
+            for writer in writers:
+                writer.write()
     except Exception:
         log.exception("A heartbeat could not be written")
         connection.close()
         return False
-    release_connection()
     return True
 
 

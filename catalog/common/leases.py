@@ -16,6 +16,7 @@ from django.db.models import Model, Q, QuerySet
 from django.utils import timezone
 
 from catalog.common import sql
+from catalog.common.commits import at_commit
 from catalog.common.heartbeat import INTERVAL_SECONDS, heartbeat
 from catalog.common.locks import MONEY, Lock
 
@@ -49,6 +50,7 @@ class Clock:
     def write(self) -> None:
         for table in self._tables:
             sql.change(f"DELETE FROM {table} WHERE FALSE", [])  # It waits if the table is locked.
+        at_commit("SELECT 1", lock=MONEY)  # It waits as a renewal would.
         transaction.on_commit(self._tick)
 
     def _tick(self) -> None:

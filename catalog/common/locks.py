@@ -38,6 +38,11 @@ class Lock:
     def of(self, key: object) -> "Lock":
         return replace(self, key=str(key))
 
+    @property
+    def number(self) -> int:
+        """Its key as an advisory lock."""
+        return (self.rank << 40) + ADVISORY_KEY + zlib.crc32(self.key.encode())
+
     def __call__(self) -> None:
         """Does nothing. It lets a lock be noted among its transaction's commit hooks."""
 
@@ -58,7 +63,7 @@ SUMS = Lock(-1, "sums")  # The ledger's sums, and alerts.
 def locked(*locks: Lock) -> Iterator[None]:
     """A transaction that holds these locks. Taking one that is already held costs nothing."""
     with transaction.atomic(savepoint=_keeps_savepoints.get()):
-        held = _held()
+        held = _held() if locks else []
         if wanted := [lock for lock in locks if lock not in held]:
             taken = [lock for lock in held if not lock.is_new]
             for lock in wanted:
@@ -121,6 +126,6 @@ def _held() -> list[Lock]:
 
 def _acquire(locks: Sequence[Lock]) -> None:
     if connection.vendor == "postgresql":
-        keys = [(lock.rank << 40) + ADVISORY_KEY + zlib.crc32(lock.key.encode()) for lock in locks]
+        keys = [lock.number for lock in locks]
         with connection.cursor() as cursor:
             cursor.execute("SELECT " + ", ".join(["pg_advisory_xact_lock(%s)"] * len(keys)), keys)

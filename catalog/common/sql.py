@@ -15,20 +15,18 @@ Row = TypeVar("Row", bound=Model)
 
 
 def rows(statement: str, values: Sequence[Any] = ()) -> list[Any]:
-    return _executed(statement, values, lambda cursor: cursor.fetchall())
+    return executed(connections[DEFAULT_DB_ALIAS], statement, values, lambda cursor: cursor.fetchall())
 
 
 def change(statement: str, values: Sequence[Any]) -> int:
     """Run a statement, and return how many rows it changed."""
-    return _executed(statement, values, lambda cursor: cursor.rowcount)
+    return executed(connections[DEFAULT_DB_ALIAS], statement, values, lambda cursor: cursor.rowcount)
 
 
-def _executed(statement: str, values: Sequence[Any], read: Callable[[Any], Result]) -> Result:
+def executed(database: Any, statement: str, values: Sequence[Any], read: Callable[[Any], Result]) -> Result:
     """Django's cursor costs several times a small statement, so it serves only where it has work to do."""
-    database = connections[DEFAULT_DB_ALIAS]
     is_watched = database.queries_logged or database.execute_wrappers
-    is_unchecked = database.health_check_enabled and not database.health_check_done
-    if database.connection is None or database.needs_rollback or is_watched or is_unchecked:
+    if database.connection is None or database.needs_rollback or is_watched:
         with database.cursor() as cursor:
             cursor.execute(statement, values)
             return read(cursor)

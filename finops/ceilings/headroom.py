@@ -67,9 +67,15 @@ def headroom_by_scope(
 
 
 def spent_under(keys: Collection[str]) -> dict[str, Decimal]:
+    return _of_totals("spent", keys)
+
+
+def held_under(keys: Collection[str]) -> dict[str, Decimal]:
+    return _of_totals("held", keys)
+
+
+def _of_totals(column: str, keys: Collection[str]) -> dict[str, Decimal]:
     if not keys:
         return {}
-    found = sql.rows(
-        f'SELECT "key", spent FROM finops_total WHERE "key" IN ({sql.slots(len(keys))})', list(keys)
-    )
-    return {key: from_ticks(ticks) for key, ticks in found}
+    statement = f'SELECT "key", {column} FROM finops_total WHERE "key" IN ({sql.slots(len(keys))})'
+    return {key: from_ticks(ticks) for key, ticks in sql.rows(statement, list(keys))}

@@ -4,15 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date, timedelta
 from decimal import Decimal
+from itertools import takewhile
+from typing import NamedTuple
 
+from django.db import transaction
 from django.dispatch import Signal, receiver
 from django.utils import timezone
 
 from catalog.common import sql
+from catalog.common.commits import at_commit
 from catalog.common.leases import clock
-from catalog.common.locks import MONEY, locked, require
-from catalog.common.money import from_ticks
-from finops.ceilings.headroom import headroom
+from catalog.common.locks import MONEY
+from catalog.common.money import ZERO
+from finops.ceilings.headroom import headroom, held_under
 from finops.ledger import events
 from finops.ledger.days import today
 from finops.ledger.scopes import Payer
@@ -20,92 +24,112 @@ from finops.models import Waiter
 
 # A waiter that has not asked again for this long is taken for dead.
 PLACE_KEPT = timedelta(seconds=30)
-HELD = """
-    SELECT tenant, provider, budget_id, "user", person, job_code, day, SUM(held)
-    FROM finops_hold GROUP BY 1, 2, 3, 4, 5, 6, 7
+JOIN = """
+    INSERT INTO finops_waiter
+        (ticket, amount, expires_at, tenant, provider, budget_id, "user", person, job_code)
+    VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s) ON CONFLICT (ticket) DO UPDATE SET amount = excluded.amount,
+        expires_at = excluded.expires_at, tenant = excluded.tenant, provider = excluded.provider,
+        budget_id = excluded.budget_id, "user" = excluded."user", person = excluded.person,
+        job_code = excluded.job_code
 """
+LEAVE = "DELETE FROM finops_waiter WHERE ticket IN (VALUES {rows})"
+DROP_THE_DEAD = "DELETE FROM finops_waiter WHERE expires_at <= %s AND ticket <> %s"
 
-# Sent inside the settling transaction, with the `tickets` that should ask again now.
+# Sent in a transaction, with the `tickets` that should ask again now.
 turn_came = Signal()
 
 
-class Claims:
-    """Money that is not spent but spoken for: open holds, then each waiter that is passed."""
+class Place(NamedTuple):
+    """Where a call stands beside open holds and older waiters."""
 
-    def __init__(self) -> None:
+    # The scope that it must wait for, or "" if it fits.
+    blocked_by: str
+    # What the older waiters claim, by total.
+    claimed: dict[str, Decimal]
+    # The tickets of all who wait, before it or after.
+    line: list[str]
+
+
+class Claims:
+    """Money that is not spent but spoken for: open holds, and each waiter that is passed."""
+
+    def __init__(self, left: dict[str, Decimal]) -> None:
+        # Read after `left`, so a call that settles in between is never counted twice.
+        self.left, self.held = left, held_under(left)
         self.by_total: defaultdict[str, Decimal] = defaultdict(Decimal)
-        for *payer, day, ticks in sql.rows(HELD):
-            self.add(Payer(*payer), day, from_ticks(int(ticks)))
 
     def add(self, payer: Payer, day: date, amount: Decimal) -> None:
         for key in payer.totals(day).values():
             self.by_total[key] += amount
 
-    def blocking_scope(self, payer: Payer, day: date, amount: Decimal, left: dict[str, Decimal]) -> str:
+    def blocking_scope(self, payer: Payer, day: date, amount: Decimal) -> str:
         """The first scope in which the amount does not fit beside the claims, if any."""
-        totals = payer.totals(day).items()
-        return next((s for s, key in totals if key in left and self.by_total[key] + amount > left[key]), "")
+        for scope, key in payer.totals(day).items():
+            if key in self.left and self.held.get(key, ZERO) + self.by_total[key] + amount > self.left[key]:
+                return scope
+        return ""
+
+    def serve(self, waiter: Waiter, day: date) -> bool:
+        """Add a waiter's claim, and say whether its wait is over."""
+        payer = Payer.of(waiter)
+        keys = payer.totals(day)
+        scope = self.blocking_scope(payer, day, waiter.amount)
+        if scope:
+            # It claims only where it waits: a run stuck at its own budget must not block the whole day.
+            self.by_total[keys[scope]] += waiter.amount
+        else:
+            self.add(payer, day, waiter.amount)
+        return not scope or any(waiter.amount > self.left[key] for key in keys.values() if key in self.left)
 
 
-def scope_to_wait_for(ticket: str, payer: Payer, day: date, amount: Decimal, left: dict[str, Decimal]) -> str:
-    """The scope that a call must wait for, or "" if it fits after holds and older waiters."""
-    ahead = []
-    for waiter in _waiters():
-        if waiter.ticket == ticket:
-            break
-        ahead.append(waiter)
-    claims, left = Claims(), left | headroom(map(Payer.of, ahead), day)
+def place_of(ticket: str, payer: Payer, day: date, amount: Decimal, left: dict[str, Decimal]) -> Place:
+    line = _line()
+    living = _living(line)
+    if len(living) < len(line):
+        at_commit(DROP_THE_DEAD, [clock.cutoff(Waiter), ticket], MONEY)
+    ahead = list(takewhile(lambda waiter: waiter.ticket != ticket, living))
+    claims = Claims(left | headroom(map(Payer.of, ahead), day))
     for waiter in ahead:
-        _serve(waiter, claims, day, left)
-    return claims.blocking_scope(payer, day, amount, left)
+        claims.serve(waiter, day)
+    return Place(claims.blocking_scope(payer, day, amount), claims.by_total, [each.ticket for each in line])
 
 
 def join(ticket: str, payer: Payer, amount: Decimal) -> None:
-    require(MONEY)
-    Waiter.objects.filter(expires_at__lte=clock.cutoff(Waiter)).exclude(ticket=ticket).delete()
-    place = {"amount": amount, "expires_at": timezone.now() + PLACE_KEPT, **payer._asdict()}
-    Waiter.objects.update_or_create(ticket=ticket, defaults=place)
+    at_commit(JOIN, [ticket, amount, timezone.now() + PLACE_KEPT, *payer], MONEY)
 
 
 def leave(tickets: Iterable[str]) -> None:
-    if _has_waiters():
-        with locked(MONEY):
-            if Waiter.objects.filter(ticket__in=tickets).delete()[0]:
-                call_next()
+    waiting = {ticket for (ticket,) in sql.rows("SELECT ticket FROM finops_waiter")}
+    if leaving := waiting.intersection(tickets):
+        with transaction.atomic(savepoint=False):
+            for ticket in leaving:
+                at_commit(LEAVE, [ticket], MONEY)
+            call_next()
 
 
 @receiver(events.money_freed)
-@locked(MONEY)
 def call_next(**_: object) -> None:
-    """Signal each waiter that would now be admitted, or that money spent has since blocked."""
-    waiters = _waiters()
-    if not waiters:
+    """Signal each waiter that would now be admitted, or that money spent has since blocked.
+
+    It looks after the commit. So of a waiter and a settlement that cross, the later sees the other.
+    """
+    transaction.on_commit(_signal_turns, robust=True)
+
+
+def _signal_turns() -> None:
+    if not (living := _living(_line())):
         return
     day = today()
-    claims, left = Claims(), headroom(map(Payer.of, waiters), day)
-    tickets = [waiter.ticket for waiter in waiters if _serve(waiter, claims, day, left)]
-    if tickets:
-        turn_came.send(Waiter, tickets=tickets)
+    claims = Claims(headroom(map(Payer.of, living), day))
+    if tickets := [waiter.ticket for waiter in living if claims.serve(waiter, day)]:
+        with transaction.atomic():
+            turn_came.send(Waiter, tickets=tickets)
 
 
-def _serve(waiter: Waiter, claims: Claims, day: date, left: dict[str, Decimal]) -> bool:
-    """Add a waiter's claim, and say whether its wait is over."""
-    payer = Payer.of(waiter)
-    keys = payer.totals(day)
-    scope = claims.blocking_scope(payer, day, waiter.amount, left)
-    if scope:
-        # It claims only where it waits: a run stuck at its own budget must not block the whole day.
-        claims.by_total[keys[scope]] += waiter.amount
-    else:
-        claims.add(payer, day, waiter.amount)
-    return not scope or any(waiter.amount > left[key] for key in keys.values() if key in left)
+def _line() -> list[Waiter]:
+    return sql.load(Waiter, "SELECT {} FROM finops_waiter ORDER BY id")
 
 
-def _has_waiters() -> bool:
-    return bool(sql.rows("SELECT 1 FROM finops_waiter LIMIT 1"))
-
-
-def _waiters() -> list[Waiter]:
-    if not _has_waiters():
-        return []
-    return list(Waiter.objects.filter(expires_at__gt=clock.cutoff(Waiter)).order_by("id"))
+def _living(line: list[Waiter]) -> list[Waiter]:
+    cutoff = clock.cutoff(Waiter) if line else None
+    return [waiter for waiter in line if cutoff and waiter.expires_at > cutoff]

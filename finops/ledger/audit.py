@@ -13,6 +13,7 @@ from finops.ledger.booking import booked_on_in_sql
 from finops.ledger.catching_up import catch_up, caught_up, unsummed
 from finops.ledger.journal import close_lapsed_holds, newest_entry
 from finops.ledger.scopes import Payer
+from finops.ledger.totals import held_by_open_holds
 from finops.models import Entry, Hold, Total
 from finops.models.rollups import RunSum, SummedTotal
 
@@ -32,6 +33,8 @@ def find_faults() -> list[str]:
         catch_up()
         last_entry = newest_entry()
         totals = dict(Total.objects.values_list("key", "spent"))
+        held = dict(Total.objects.exclude(held=0).values_list("key", "held"))
+        open_holds = held_by_open_holds()
         # A correction can move the sums of its whole call.
         days = Entry.objects.filter(call__in=since.values("call")).values(booked_on=booked_on_in_sql())
         for table in rollup.BY_DAY:
@@ -42,7 +45,10 @@ def find_faults() -> list[str]:
         settled = Hold.objects.filter(call__in=Entry.objects.values("call"))
         faults = [_("Call %(call)s is both held and entered.") % {"call": hold.call} for hold in settled]
 
-    wrong = list(_wrong_totals(totals, rollup.totals_from_entries(last_entry)))
+    mismatch = _("The total for %(key)s is US$ %(total)s, but its entries sum to US$ %(sum)s.")
+    wrong = list(_wrong_totals(mismatch, totals, rollup.totals_from_entries(last_entry)))
+    mismatch = _("The total for %(key)s holds US$ %(total)s, but its open holds sum to US$ %(sum)s.")
+    wrong += _wrong_totals(mismatch, held, open_holds)
     for table, sums in kept.items():
         wrong += _wrong_sums(table, sums, _by_key(table, rollup.from_entries(table, last_entry)))
     if wrong:
@@ -58,12 +64,12 @@ def rebuild_sums(*, with_alerts: bool = True) -> None:
     with caught_up() if with_alerts else locked(MONEY):
         rollup.rebuild(newest_entry())
         Total.objects.all().delete()
-        totals = SummedTotal.objects.values_list("key", "spent")
-        Total.objects.bulk_create((Total(key, spent) for key, spent in totals), batch_size=rollup.BATCH)
+        spent, held = dict(SummedTotal.objects.values_list("key", "spent")), held_by_open_holds()
+        totals = (Total(key, spent.get(key, ZERO), held.get(key, ZERO)) for key in spent.keys() | held.keys())
+        Total.objects.bulk_create(totals, batch_size=rollup.BATCH)
 
 
-def _wrong_totals(totals: dict[str, Decimal], sums: dict[str, Decimal]) -> Iterator[str]:
-    mismatch = _("The total for %(key)s is US$ %(total)s, but its entries sum to US$ %(sum)s.")
+def _wrong_totals(mismatch: str, totals: dict[str, Decimal], sums: dict[str, Decimal]) -> Iterator[str]:
     for key in sorted(totals.keys() | sums.keys()):
         total, true_sum = totals.get(key, ZERO), sums.get(key, ZERO)
         if total != true_sum:

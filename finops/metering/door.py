@@ -9,10 +9,9 @@ from typing import Any, cast
 
 from django.db import connection
 
-from catalog import health, local, model_lists
-from catalog.common import sql
+from catalog import local, model_lists
 from catalog.common.heartbeat import heartbeat
-from catalog.common.locks import locked, release_connection
+from catalog.common.locks import release_connection
 from catalog.common.resumable import Resumable
 from catalog.specs import Target
 from catalog.wire import client
@@ -20,9 +19,9 @@ from catalog.wire.batches.base import BatchApi, BatchError, Bodies
 from catalog.wire.events import OnEvent
 from catalog.wire.vocabulary import EmbeddingRequest, Failure, Json, Reply, Request
 from catalog.wire.waiting import HangUp
-from finops.ceilings import waiters
 from finops.ledger import events
-from finops.metering import conditions, holds
+from finops.metering import conditions
+from finops.metering.admission import admit
 from finops.metering.allowances import bill_history
 from finops.metering.cancelling import current_hang_up
 from finops.metering.flight import Flight
@@ -55,19 +54,20 @@ def screened(order: Order) -> Order:
 def hold(
     order: Order, on_held: Callable[[Admitted], None] = _ignore, keep: Callable[[Held], None] = _ignore
 ) -> Held | Waiting | OverCeiling | Unavailable:
-    """Set money aside for a call. `on_held` and `keep` commit with the hold, and may raise to undo it."""
+    """Set money aside for a call. `on_held` and `keep` commit with the hold, and may raise to undo it.
+
+    They run before the hold is sure, and perhaps twice, so what they do outside the database needs
+    `transaction.on_commit`.
+    """
     if connection.in_atomic_block:
         raise RuntimeError("A hold must be committed before its call, so no transaction may be open.")
     order = screened(order)
-    quote = _quote(order)
 
-    with locked(*order.locks):
-        answer = _admit(order, quote)
-        if not isinstance(answer, Waiting):
-            waiters.leave([order.ticket])
-        if isinstance(answer, Held):
-            on_held(answer.admitted)
-            keep(answer)
+    def store(held: Held) -> None:
+        on_held(held.admitted)
+        keep(held)
+
+    answer = admit(order, _quote(order), store)
     if isinstance(answer, Held) and (found := order.screening) and found.action == PersonalData.WARN:
         facts = order.labels.tenant, order.target.key, order.labels.purpose, ", ".join(found.kinds)
         log.warning("Tenant %s sends personal data to %s (%s): %s", *facts)
@@ -163,26 +163,6 @@ def _quote(order: Order) -> Quote:
 
     quote = priced({})
     return quote if quote.is_bounded else priced(bill_history(*order.targets))
-
-
-def _admit(order: Order, quote: Quote) -> Held | Waiting | OverCeiling | Unavailable:
-    known = cast(conditions.Conditions, order.conditions)
-    keys = health.Keys(order.target, known.keyring, order.key_id)
-    if not keys.all:
-        return Unavailable("not_configured")
-    screening = cast(Screening, order.screening)
-    if any(map(screening.tenant.is_barred_from, order.targets)):
-        return Unavailable("barred")
-    if screening.is_refused:
-        return Unavailable("personal_data", screening.kinds)
-    answer = holds.ask(quote, order.labels, order.ticket, order.lease)
-    if not isinstance(answer, Admitted):
-        return answer
-    if isinstance(choice := keys.admit(order.bypass), str):
-        return Unavailable(choice)
-    answer.hold.provider_key, answer.hold.own_key = choice.key.key_id, bool(choice.key.tenant)
-    sql.insert(answer.hold)
-    return Held(order, answer, quote, choice)
 
 
 def _call(held: Held, send: local.Send, hang_up: HangUp | None) -> Resumable[Reply | Failure]:

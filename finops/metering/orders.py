@@ -10,7 +10,7 @@ from django.db import DatabaseError
 
 from catalog import health, model_lists
 from catalog.common.leases import Lease
-from catalog.common.locks import MONEY, RUN, Lock
+from catalog.common.locks import RUN, Lock
 from catalog.common.money import ZERO
 from catalog.specs import Target
 from catalog.wire.vocabulary import Connection, EmbeddingRequest, Failure, Reply, Request
@@ -67,8 +67,8 @@ class Order:
 
     @property
     def locks(self) -> tuple[Lock, ...]:
-        """What its hold and its settlement are written under. A run's callbacks write that run."""
-        return (RUN.of(self.labels.run), MONEY) if self.labels.run else (MONEY,)
+        """What its callbacks run under. A run's write that run."""
+        return (RUN.of(self.labels.run),) if self.labels.run else ()
 
 
 @dataclass(frozen=True)

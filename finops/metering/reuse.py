@@ -9,10 +9,10 @@ from finops.metering.holds import Labels
 from finops.models import Entry
 
 
-def enter_reuse(labels: Labels, model: str, provider: str, saved: Decimal) -> Entry:
+def enter_reuse(labels: Labels, model: str, provider: str, saved: Decimal) -> None:
     """It has no tokens, price or latency, since a provider's bill and health know nothing of it."""
     (day, person), reused = day_and_person(labels.user), Entry.Tier.REUSED.value
     facts = {**vars(labels), "day": day, "person": person, "model": model, "provider": provider}
-    return journal.append(
+    journal.append_at_commit(
         Entry(**facts, tier=reused, outcome=reused, amount=ZERO, basis="computed", saved=saved)
     )

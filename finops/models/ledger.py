@@ -144,10 +144,11 @@ class Entry(CallFacts):
 
 
 class Total(models.Model):
-    """The sum of the entries under one ceiling in one period, so that a hold never scans the ledger."""
+    """The sums of the entries and of the open holds under one ceiling in one period, kept as they change."""
 
     key = models.TextField(primary_key=True)
     spent = MoneyField()
+    held = MoneyField(default=0)
 
 
 class Waiter(models.Model):

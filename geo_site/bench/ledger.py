@@ -11,19 +11,18 @@ from pathlib import Path
 from statistics import median
 
 from django.conf import settings
-from django.db import connection
+from django.db import connection, transaction
 from django.test import Client
 from django.urls import reverse
 
 from catalog.common.errors import Problem
-from catalog.common.locks import MONEY, locked
 from catalog.common.terminal import echo, echo_table
 from finops.ceilings.setting import set_ceiling
 from finops.exports import Format
-from finops.ledger import days
-from finops.metering import holds
+from finops.ledger import days, journal
+from finops.metering import conditions, holds
 from finops.metering.quotes import Quote, Shape
-from finops.models import Ceiling, Entry, Hold, Member
+from finops.models import Ceiling, Entry, Member
 from geo_site.bench.usage import usage_of
 from geo_site.demo.history_entries import SampleLedger
 from routing.policy.versions import current_policy
@@ -85,16 +84,21 @@ def _copy_of_home() -> Path:
 def _time_holds() -> list[float]:
     target = current_policy().targets_by_alias["sonnet-5.5"][0]
     quote = Quote(target, Shape(prompt_bytes=20_000, typical_output=1500, cap=8000, lowest_cap=3000))
+    labels, made = holds.Labels("acme", "task"), []
 
     def hold() -> None:
-        with locked(MONEY):
-            answer = holds.ask(quote, holds.Labels("acme", "task"), "benchmark", timedelta(hours=1))
-            if not isinstance(answer, holds.Admitted):
-                raise Problem(f"The hold was refused: {answer}")
-            answer.hold.save()
+        known = conditions.read(labels.tenant)
+        answer = holds.ask(quote, labels, known, "benchmark", timedelta(hours=1), must_look=True)
+        if not isinstance(answer, holds.Admitted):
+            raise Problem(f"The hold was refused: {answer}")
+        with transaction.atomic():
+            holds.write(answer, "benchmark")
+        made.append(answer.hold)
 
     seconds = [_timed(hold) for _ in range(HOLDS_A_ROUND)]
-    Hold.objects.all().delete()
+    with transaction.atomic():
+        for each in made:
+            journal.close_at_commit(each, None)
     return seconds
 
 

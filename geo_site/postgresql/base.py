@@ -1,18 +1,28 @@
-"""Django's backend, with a wait for the pool that ends once the watch finds the server down."""
+"""Django's backend, with fewer round trips, and no wait for a server that the watch finds down."""
 
 import time
 from functools import partial
 from typing import Any
 
 import psycopg
+from django.db import Error
 from django.db.backends.postgresql import base
 from psycopg_pool import PoolTimeout
 
+from catalog.common import commits
 from catalog.common.outages import Outage, OutageError, patiently
+from geo_site.postgresql import sending
 from geo_site.postgresql.watch import SILENT_SECONDS, SUSPECT_SECONDS, watch
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    # False for a thread that must never queue for the pool. It keeps a connection of its own.
+    is_pooled = True
+
+    @property
+    def pool(self) -> Any:
+        return super().pool if self.is_pooled else None
+
     def fail_fast(self) -> None:
         """Have this whole process give up on a server that is down, but where it waits `patiently`."""
         watch.start(partial(psycopg.connect, **self.get_connection_params()))
@@ -24,6 +34,13 @@ class DatabaseWrapper(base.DatabaseWrapper):
         return Outage.LOCKED if time.monotonic() - watch.answered_at > seconds else None
 
     def get_new_connection(self, conn_params: Any) -> Any:
+        while True:
+            connection = self._next_connection(conn_params)
+            if not self.pool or connection.is_usable():
+                return connection
+            self.pool.putconn(connection)
+
+    def _next_connection(self, conn_params: Any) -> Any:
         if not (self.pool and watch.may_give_up):
             return super().get_new_connection(conn_params)
         self.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
@@ -38,5 +55,19 @@ class DatabaseWrapper(base.DatabaseWrapper):
         raise OutageError(Outage.BUSY)
 
     def _commit(self) -> Any:
+        waiting, is_durable = commits.pending(self), commits.must_flush(self)
         with patiently():  # Whoever gave up on a commit would not know whether it was made.
-            return super()._commit()  # type: ignore[misc]
+            if is_durable and not waiting:
+                return super()._commit()  # type: ignore[misc]
+            try:
+                with self.wrap_database_errors:
+                    return sending.commit(self.connection, waiting, is_durable=is_durable)
+            except BaseException:
+                self._end_failed_commit()
+                raise
+
+    def _end_failed_commit(self) -> None:
+        try:
+            self.rollback()
+        except Error:
+            self.connection.close()

@@ -1,5 +1,6 @@
-"""A connection whose wait for an answer ends once the watch finds the server down."""
+"""A connection that knows when it needs a ping, and stops waiting once the watch finds the server down."""
 
+import select
 import time
 from typing import Any
 
@@ -9,8 +10,26 @@ from psycopg.abc import PQGen
 from catalog.common.outages import Outage
 from geo_site.postgresql.watch import SUSPECT_SECONDS, watch
 
+# A connection that has answered this lately is trusted, unless the server has since hung up.
+TRUSTED_SECONDS = 10
+
 
 class Connection(psycopg.Connection[Any]):
+    _answered_at = 0.0
+
+    def is_usable(self) -> bool:
+        """For an idle connection. It takes a round trip only where there is reason to doubt."""
+        try:
+            news = select.poll()
+            news.register(self.pgconn.socket, select.POLLIN)
+            if news.poll(0) or time.monotonic() - self._answered_at > TRUSTED_SECONDS:
+                self.autocommit = True
+                self.execute("")
+        except psycopg.Error:
+            self.pgconn.finish()
+            return False
+        return True
+
     def wait(self, gen: PQGen[Any], *arguments: Any, **options: Any) -> Any:
         return super().wait(self._watched(gen), *arguments, **options)
 
@@ -27,5 +46,5 @@ class Connection(psycopg.Connection[Any]):
                         raise psycopg.OperationalError(Outage.DOWN.value)
                 wanted = steps.send(ready)
         except StopIteration as end:
-            watch.answered_at = time.monotonic()
+            watch.answered_at = self._answered_at = time.monotonic()
             return end.value

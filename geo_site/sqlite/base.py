@@ -15,6 +15,7 @@ from typing import Any
 
 from django.db.backends.sqlite3 import base, features
 
+from catalog.common import commits
 from catalog.common.locks import is_urgent
 from catalog.common.outages import Outage, OutageError, outage_behind
 from geo_site.sqlite.turns import Turns
@@ -63,7 +64,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self._wait_for_turn(self._turn)
             self._changes_at_start = self.connection.total_changes
             self.connection.execute("PRAGMA synchronous=NORMAL")
-            super()._start_transaction_under_autocommit()  # type: ignore[misc]
+            with self.wrap_database_errors:
+                self.connection.execute("BEGIN IMMEDIATE")
         except BaseException:
             self._end_turn()
             self._flush_lone_writes()
@@ -90,10 +92,15 @@ class DatabaseWrapper(base.DatabaseWrapper):
             raise
 
     def _commit(self) -> Any:
+        try:
+            commits.run(self, commits.pending(self))
+        except BaseException:
+            self.rollback()
+            raise
         super()._commit()  # type: ignore[misc]
         self._end_turn()
         self._flush_lone_writes()
-        if self.connection.total_changes != self._changes_at_start:
+        if self.connection.total_changes != self._changes_at_start and commits.must_flush(self):
             self._flush_log()
 
     def _flush_log(self) -> None:

@@ -24,7 +24,7 @@ from django.utils.crypto import salted_hmac
 
 from catalog.common import sql
 from catalog.common.leases import Lease
-from catalog.common.locks import MONEY, locked, release_connection
+from catalog.common.locks import release_connection
 from catalog.common.money import ZERO, plain
 from catalog.common.resumable import Resumable
 from catalog.common.steps import delete_in_steps
@@ -120,7 +120,7 @@ class AnswerStore:
     def entering(self, stored: Stored, labels: Labels, reply: Reply | None = None) -> Iterator[None]:
         """The transaction that enters a hit in the ledger and the log."""
         self._record.note_reuse(stored.request_id, stored.model, stored.cost, reply)
-        with locked(MONEY):
+        with transaction.atomic():
             enter_reuse(labels, stored.model, stored.provider, stored.cost)
             self._record.write()
             yield

@@ -6,6 +6,8 @@ from datetime import timedelta
 from decimal import Decimal
 from functools import partial
 
+from django.db import transaction
+
 from catalog.common.money import ZERO
 from catalog.common.resumable import Resumable
 from catalog.specs import Target
@@ -14,7 +16,6 @@ from catalog.wire.vocabulary import OpenRouterOptions, Reply, Request, Search
 from finops.metering.callers import GATEWAY
 from finops.metering.conditions import Conditions
 from finops.metering.door import screened
-from finops.metering.holds import Admitted
 from finops.metering.orders import Order, Settled
 from finops.metering.sending import Sends
 from finops.metering.walk import Send
@@ -118,11 +119,11 @@ class GatewayCall:
         live = self._live(target, request, dropped, has_fallback) if tell else Live()
         feed = Feed(opening, request.stop, live, tell or id)
         check, keep = partial(checked_reply, request), partial(self._keep_settled, feed)
-        callbacks = {"on_held": self._note_under_way, "on_event": feed.hear}
+        callbacks = {"on_held": lambda _: transaction.on_commit(self._note_under_way), "on_event": feed.hear}
         answer = yield from self.record.send(walk, move, order, check, keep, **callbacks)
         return (answer, feed) if isinstance(answer, Settled) else None
 
-    def _note_under_way(self, _admitted: Admitted | None = None) -> None:
+    def _note_under_way(self) -> None:
         self.is_under_way = True
 
     def _request(self, option: Option, has_fallback: bool) -> Request:

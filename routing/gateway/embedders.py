@@ -11,7 +11,6 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from catalog.common.errors import Problem
-from catalog.common.locks import MONEY, locked
 from catalog.common.money import ZERO
 from catalog.common.resumable import Resumable
 from catalog.specs import Target
@@ -159,8 +158,7 @@ def _turn_away_what_cannot_finish(walk: Walk, whole: EmbeddingRequest, labels: L
         scope = min(left, key=left.__getitem__, default=None)
         if scope and needs > (room := max(left[scope], ZERO)):
             walk.turned_away[target.key] = OverCeiling(scope, needs, room)
-            with locked(MONEY):
-                events.turned_away.send(Hold, scope=scope)
+            events.turned_away.send(Hold, scope=scope)
 
 
 def _too_long(place: int, model: str, most: int) -> Refusal:

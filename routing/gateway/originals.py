@@ -12,6 +12,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from catalog.common import sql
+from catalog.common.commits import at_commit
 from catalog.common.steps import delete_in_steps
 from catalog.wire.vocabulary import AssistantTurn, ToolCall
 from finops.models import Tenant
@@ -50,7 +51,7 @@ def meaning_of(turn: AssistantTurn) -> object:
 
 
 def keep(ref: str, original: Original, tenant: str) -> None:
-    sql.change(KEEP, [ref, sql.moment(timezone.now()), _packed(original), tenant])
+    at_commit(KEEP, [ref, timezone.now(), _packed(original), tenant])
 
 
 def seal(original: Original, tenant: str) -> str:

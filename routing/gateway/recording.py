@@ -20,6 +20,7 @@ from django.utils.crypto import salted_hmac
 
 from catalog.accounts import without_keys
 from catalog.common import sql
+from catalog.common.commits import at_commit
 from catalog.common.heartbeat import heartbeat
 from catalog.common.locks import Lock
 from catalog.common.money import ZERO, plain, to_ticks
@@ -40,7 +41,7 @@ from routing.runs.transcripts.recording import reply_as_json
 
 Outcome = LoggedCall.Outcome
 
-# A body is written while the money lock is held.
+# A body is written with the call's entry, for which its caller waits.
 MOST_BODY_MB = 2
 MOST_ATTEMPTS = 100
 # For each key and process. A program that ignores its rate limit must not fill the disk.
@@ -165,18 +166,18 @@ class Record:
         heartbeat.add(_Unwritten(self, self._elapsed()))
 
     def write(self, milliseconds: int | None = None) -> None:
-        """Write the row, and any text, in the open transaction."""
-        labels, first, started_at = self.labels, self.replay_of, sql.moment(self.started_at)
+        """Write the row, and any text, as the open transaction commits."""
+        labels, first, started_at = self.labels, self.replay_of, self.started_at
         details = json.dumps({**self.details, "attempts": self.attempts[-MOST_ATTEMPTS:]})
         who = labels.tenant, labels.user, labels.end_user, labels.job_code
         what = self.format, self.is_streamed, storable(self.asked_model[:LONGEST_MODEL])
         ending = milliseconds or self._elapsed(), self.model, self.outcome, to_ticks(self.cost), details
-        sql.change(ROW, [self.id, started_at, *who, *what, first.pk if first else "", *ending])
+        at_commit(ROW, [self.id, started_at, *who, *what, first.pk if first else "", *ending])
         if self.keeps_text:
             said = [each and reply_as_json(each) for each in self._results[-MOST_ATTEMPTS:]]
             text = _packed(json.dumps({**self._text, "attempts": said}))
-            asked_at = sql.moment(first.started_at) if first else started_at
-            sql.change(TEXT, [self.id, asked_at, self._body, text, labels.tenant])
+            asked_at = first.started_at if first else started_at
+            at_commit(TEXT, [self.id, asked_at, self._body, text, labels.tenant])
         transaction.on_commit(self._note_written)
 
     def _note_written(self) -> None:

@@ -9,19 +9,32 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from catalog.common import sql
+from catalog.common.commits import at_commit
 from catalog.common.leases import Lease
+from catalog.common.locks import MONEY
 from finops.metering.holds import Labels
 from finops.models import Entry
 from routing.learning.answers import can_be_judged, facts_of
 from routing.learning.judge import Judged, score_answer
 from routing.learning.past_prompts import as_material, prompt_behind
 from routing.models import Run, Task
-from routing.models.scores import Sample, Sampler, Score
+from routing.models.scores import Sample, Score
 from routing.policy.versions import current_policy
 from routing.runs.state.events import task_done
 
 RETRY_AFTER = timedelta(minutes=10)
 MOST_CLAIMS = 3
+# All runs share a sampler's row, so it is written only as the answer commits.
+OWE = """
+    INSERT INTO routing_sampler (task_type, model, owed) VALUES (%s, %s, CAST(%s AS decimal))
+    ON CONFLICT (task_type, model) DO UPDATE SET owed = ROUND(routing_sampler.owed + excluded.owed, 4)
+"""
+_IS_DUE = "task_type = %s AND model = %s AND owed >= 1"
+PICK = f"""
+    INSERT INTO routing_sample (task_id, due_at, claim) SELECT %s, %s, 0 FROM routing_sampler WHERE {_IS_DUE}
+    ON CONFLICT (task_id) DO NOTHING
+"""
+REPAY = f"UPDATE routing_sampler SET owed = ROUND(owed - 1, 4) WHERE {_IS_DUE}"
 
 
 @receiver(task_done)
@@ -32,12 +45,10 @@ def _pick(task_id: int, run: Run, **_: object) -> None:
     (task,) = sql.find(Task, id=task_id)
     task.run = run
     if _may_go_to_a_judge(task):
-        pair = {"task_type": task.spec.type, "model": task.model}
-        sampler = (sql.find(Sampler, **pair) or Sampler.objects.get_or_create({}, **pair))[0]
-        is_picked, owed = divmod(sampler.owed + share, 1)
-        sql.update(Sampler, pair, owed=owed)
-        if is_picked:
-            Sample.objects.get_or_create(task=task)
+        pair = task.spec.type, task.model
+        at_commit(OWE, [*pair, str(share)], MONEY)
+        at_commit(PICK, [task_id, timezone.now(), *pair], MONEY)
+        at_commit(REPAY, pair, MONEY)
 
 
 def _may_go_to_a_judge(task: Task) -> bool:

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.dispatch import receiver
 from django.utils import timezone
 
+from catalog.common.locks import MONEY, locked
 from finops.alerts import outbox
 from finops.mail import send_email
 from routing.models import Run
@@ -25,8 +26,10 @@ def post(firing: Firing, outcome: str) -> None:
 
 @receiver(events.run_ended)
 def _tell_of_the_end(run: Run, **_: object) -> None:
-    if firing := Firing.objects.filter(run=run).first():
-        post(firing, run.status)
+    if (firings := Firing.objects.filter(run=run)).exists():
+        with locked(MONEY):  # Under which a schedule is deleted.
+            for firing in firings[:1]:
+                post(firing, run.status)
 
 
 def send_due() -> None:

@@ -25,8 +25,8 @@ HOOKS = {
     LinkTokens: "_make_hash_value",
     TaskTypeForm: "_save_m2m",
 }
-# By catalog/common/sql.py.
-READ = "queries_logged health_check_enabled health_check_done needs_rollback wrap_database_errors"
+# By catalog/common/sql.py and commits.py.
+READ = "queries_logged run_on_commit needs_rollback wrap_database_errors"
 
 
 @pytest.mark.parametrize("library", ["aiohttp", "django", "jsonschema", "kombu"])

@@ -10,7 +10,7 @@ from uuid import UUID
 from django.db.models import F
 from django.utils import timezone
 
-from catalog.common.locks import MONEY, locked
+from catalog.common.locks import RUN, locked
 from catalog.wire.batch_terms import BATCH_TERMS
 from finops.metering import door
 from finops.metering.batches.stored_orders import stored
@@ -29,10 +29,10 @@ def add(
     return door.hold(replace(order, lease=FOR_GOOD), on_held, partial(_join, note))
 
 
-@locked(MONEY)
 def cancel(run_id: UUID) -> None:
     """Have a run's batches cancelled. What the provider has answered by then is still entered."""
-    Batch.objects.filter(run=str(run_id)).update(is_cancelled=True, due_at=timezone.now())
+    with locked(RUN.of(run_id)):
+        Batch.objects.filter(run=str(run_id)).update(is_cancelled=True, due_at=timezone.now())
 
 
 def _join(note: str, held: Held) -> None:

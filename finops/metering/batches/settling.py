@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 from uuid import UUID
 
+from catalog.common.commits import reading_own_writes
 from catalog.common.locks import locked
 from catalog.wire.batches.base import BatchApi, Standing, unanswered
 from catalog.wire.vocabulary import Failure, Reply
 from finops.ledger import events
+from finops.ledger.journal import TABLES
 from finops.metering import door
 from finops.metering.batches.stored_orders import restored
 from finops.metering.orders import Order, Settled
@@ -83,7 +85,9 @@ def _settle(
         if not item.delete()[0]:
             return
         settle(hold, order.target, result, latency_ms=None)
-        on_returned(Returned(order, settled, item.note, batch.is_cancelled and isinstance(result, Failure)))
+        was_cancelled = batch.is_cancelled and isinstance(result, Failure)
+        with reading_own_writes(TABLES):
+            on_returned(Returned(order, settled, item.note, was_cancelled))
     started_ns = int(hold.held_at.timestamp() * 1e9)
     events.call_ended.send_robust(
         Order, order=order, settled=settled, started_ns=started_ns, ended_ns=time.time_ns()

@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from catalog import accounts, health
 from catalog.common.leases import Lease, LeaseLostError
-from catalog.common.locks import MONEY, locked
+from catalog.common.locks import MONEY, RUN, locked
 from catalog.specs import ProviderSpec
 from catalog.wire.batch_terms import BATCH_TERMS
 from catalog.wire.batches import batch_api
@@ -49,7 +49,7 @@ log = logging.getLogger(__name__)
 
 
 class BatchLease(Lease):
-    locks = (MONEY,)
+    """The right to take a batch a step further."""
 
 
 def due_batches() -> QuerySet[Batch]:
@@ -94,12 +94,12 @@ class _Tending:
             except Exception as error:
                 log.exception("Batch %s broke", batch)
                 pause = self._after(Failure("request", f"internal error: {type(error).__name__}"))
-        with locked(MONEY):
+        with locked(RUN.of(batch.run)):
             is_just_cancelled = not batch.is_cancelled and self.lease.row().filter(is_cancelled=True).exists()
             self.lease.release(due_at=timezone.now() + (timedelta() if is_just_cancelled else pause))
 
     def _close(self) -> timedelta | None:
-        with locked(MONEY):  # Under which calls join it.
+        with locked(RUN.of(self.batch.run)):  # Under which calls join it.
             self._store(stage=Stage.SENDING)
         return None
 
@@ -204,7 +204,7 @@ class _Tending:
         return None
 
     def _forget(self) -> timedelta:
-        with locked(MONEY):
+        with locked(RUN.of(self.batch.run)):
             self.lease.row().delete()
         return timedelta()
 

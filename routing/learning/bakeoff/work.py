@@ -10,7 +10,6 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from catalog.common.leases import Lease
-from catalog.common.locks import MONEY, locked
 from catalog.wire.vocabulary import Failure, Reply
 from finops.metering.callers import BAKEOFF
 from finops.metering.cancelling import hanging_up_if_cancelled
@@ -74,7 +73,7 @@ def work(bakeoff: Bakeoff) -> bool:
 
 def stop(bakeoff: Bakeoff) -> None:
     """Ask for no more answers. A call in flight is soon hung up on, and an answer in hand still judged."""
-    with locked(MONEY):
+    with transaction.atomic():
         _end(bakeoff.trials.filter(stage=Stage.WAITING), reason("stopped"))
         bakeoff.trials.filter(stage__in=[Stage.ASKING, Stage.JUDGING]).update(why=reason("stopped"))
     digest.refresh()
@@ -175,5 +174,5 @@ def _row(trial: Trial) -> QuerySet[Trial]:
 
 
 def _end(trials: QuerySet[Trial], why: Reason | None) -> None:
-    with locked(MONEY):
+    with transaction.atomic():
         trials.update(stage=Stage.ENDED, why=why)

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import Sum
 
-from catalog.common.locks import DOCUMENTS, MONEY, RUN, locked
+from catalog.common.locks import DOCUMENTS, RUN, locked
 from catalog.common.money import ZERO, plain
 from catalog.wire.vocabulary import Reply
 from finops.metering.reuse import enter_reuse
@@ -36,7 +36,7 @@ def keep(handler: TaskHandler) -> bool:
     run, task = handler.run, handler.task
     if not (run.keeps_unchanged and run.earlier_id and (basis := handler.basis)) or task.versions.exists():
         return False
-    with locked(DOCUMENTS, RUN.of(run.pk), MONEY):
+    with locked(DOCUMENTS, RUN.of(run.pk)):
         if not handler.claim.is_held() or endings.is_cancelled(handler.claim):
             return True
         if not (answer := _earlier_answer(handler, basis)):

@@ -1,13 +1,16 @@
 """Where a prompt gets cache breakpoints. A write costs extra, so it is paid only where reuse is promised."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from django.utils import timezone
 
+from catalog.common.commits import at_commit
 from catalog.common.digests import digest_of
+from catalog.common.locks import MONEY
 from catalog.specs import Target
 from catalog.wire.vocabulary import Lifetime, Request, UserTurn
 from finops.metering.media_tokens import BYTES_PER_TOKEN, media_tokens
@@ -17,6 +20,14 @@ from routing.runs.prompting.prompts import Prompt
 
 MOST_BREAKPOINTS = 4
 KEPT = timedelta(days=1)
+# Runs share these rows, so they are written only as the reply commits.
+FORGET = "DELETE FROM routing_prefix WHERE last_used_at < %s"
+USE = """
+    INSERT INTO routing_prefix (digest, uses, last_used_at, lifetime, cached_until)
+    VALUES (%s, %s, %s, %s, %s) ON CONFLICT (digest) DO UPDATE SET uses = excluded.uses,
+        last_used_at = excluded.last_used_at, lifetime = excluded.lifetime,
+        cached_until = excluded.cached_until
+"""
 
 
 @dataclass(frozen=True)
@@ -63,8 +74,9 @@ def note_use(points: Sequence[Point], target: Target, started_at: datetime, rule
     """Record a reply's use of the cache, whose lifetime runs from the start of the call."""
     if not points:
         return
-    Prefix.objects.filter(last_used_at__lt=started_at - KEPT).delete()
-    rows = Prefix.objects.in_bulk([point.digest for point in points])
+    at_commit(FORGET, [started_at - KEPT], MONEY)
+    kept = Prefix.objects.filter(last_used_at__gte=started_at - KEPT)
+    rows = kept.in_bulk([point.digest for point in points])
     remembered = max(_break_even(rules).values())
     for point in points:
         row = rows.get(point.digest) or Prefix(digest=point.digest)
@@ -72,7 +84,7 @@ def note_use(points: Sequence[Point], target: Target, started_at: datetime, rule
         if point.lifetime:
             row.lifetime = point.lifetime
             row.cached_until = started_at + timedelta(seconds=_seconds(target, point.lifetime))
-        row.save()
+        at_commit(USE, [row.digest, json.dumps(row.uses), started_at, row.lifetime, row.cached_until], MONEY)
 
 
 def _long_enough(target: Target, request: Request) -> list[Point]:

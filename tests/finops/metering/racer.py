@@ -13,22 +13,21 @@ django.setup()
 
 from django.db import connection  # noqa: E402
 
-from catalog.common import locks  # noqa: E402
-from finops.ceilings import waiters  # noqa: E402
 from finops.identity import keys  # noqa: E402
+from finops.metering import holds  # noqa: E402
 from finops.metering.holds import Labels, Waiting  # noqa: E402
 from tests.support.calls import metered_call, order  # noqa: E402
 
 
 def pause_between_check_and_hold():
-    check = waiters.scope_to_wait_for
+    ask = holds.ask
 
-    def check_then_pause(*arguments):
-        scope = check(*arguments)
-        time.sleep(0 if scope else PAUSE_SECONDS)
-        return scope
+    def ask_then_pause(*arguments, **options):
+        answer = ask(*arguments, **options)
+        time.sleep(PAUSE_SECONDS if isinstance(answer, holds.Admitted) else 0)
+        return answer
 
-    waiters.scope_to_wait_for = check_then_pause
+    holds.ask = ask_then_pause
 
 
 def call_until_answered(an_order):
@@ -47,10 +46,10 @@ def is_within_rate(key):
         connection.close()
 
 
-PAUSE_SECONDS = 2 if "unlocked" in sys.argv else 0.02
+PAUSE_SECONDS = 0.02
 pause_between_check_and_hold()
-if "unlocked" in sys.argv:
-    locks._acquire = lambda _: None
+if "unchecked" in sys.argv:
+    holds.UNDER_CEILINGS = f"({holds.UNDER_CEILINGS} OR TRUE)"
 sys.stdout.write("ready\n")
 sys.stdout.flush()
 for line in sys.stdin:

@@ -73,8 +73,8 @@ def test_each_ceiling_and_a_keys_rate_hold_and_are_used(providers, tmp_path):
 
 
 @pytest.mark.postgresql
-def test_without_the_lock_they_are_passed(providers, tmp_path):
-    with racing(providers, tmp_path, "unlocked") as race:
+def test_without_the_check_in_the_write_they_are_passed(providers, tmp_path):
+    with racing(providers, tmp_path, "unchecked") as race:
         race_at_the_days_ceiling(race)
         assert providers.bill() > 1
         assert all(spent > Decimal("0.20") for spent in race_at_own_ceilings(race))

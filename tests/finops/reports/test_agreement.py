@@ -13,7 +13,7 @@ from catalog.common.locks import MONEY, locked
 from catalog.common.money import from_ticks
 from catalog.wire.vocabulary import AssistantTurn, Bill, Failure, Reply, Usage
 from finops.ledger import audit, journal
-from finops.metering import holds
+from finops.metering import conditions, holds
 from finops.metering.quotes import Quote, Shape
 from finops.metering.settlement import settle
 from finops.models import Entry, MoneyRules
@@ -54,8 +54,10 @@ class Story:
             end_user=pick(["", "", "auth0|7", "(none)", "not:me"]),
         )
         with time_machine.travel(moment, tick=False), locked(MONEY):
-            hold = holds.ask(Quote(target, Shape(9000, 1500, 4000, 4000)), labels, "ticket", LEASE).hold
-            hold.save()
+            known = conditions.read(labels.tenant, labels.user)
+            admitted = holds.ask(Quote(target, Shape(9000, 1500, 4000, 4000)), labels, known, "ticket", LEASE)
+            holds.write(admitted, "ticket")
+        hold = admitted.hold
         # Long enough to end on the other side of midnight.
         with time_machine.travel(moment + 3 * LEASE, tick=False):
             ending = self._end(hold, target)

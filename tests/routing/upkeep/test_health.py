@@ -120,7 +120,10 @@ def test_no_message_that_could_quote_a_prompt_is_kept(providers, operator):
     with locked(MONEY):
         for result in (*results, Failure("request", SECRET, 400), crash):
             health.record(
-                order().target, accounts.connection_for(order().target.provider), result, timezone.now()
+                order().target,
+                health.Choice(accounts.connection_for(order().target.provider)),
+                result,
+                timezone.now(),
             )
     page = text_of(operator.get("/health/"))
     assert all(words in page for words in ("refused", "invalid answer", "HTTP 400", "Failed to parse"))
