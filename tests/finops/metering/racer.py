@@ -1,7 +1,9 @@
-"""One of the processes of a race. Each line that it reads starts a round, in which a call waits its turn."""
+"""The 8 processes of a race. Each line that is read starts a round, in which a call waits its turn."""
 
 import json
+import multiprocessing
 import os
+import signal
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -46,16 +48,36 @@ def is_within_rate(key):
         connection.close()
 
 
+def race(pipe):
+    pipe.send("ready")
+    while True:
+        start = pipe.recv()
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(call_until_answered, [order(labels=Labels(**each)) for each in start["calls"]]))
+            pipe.send(sum(pool.map(is_within_rate, start["keys"])))
+
+
+def lead_the_race():
+    # Forks spare each process its imports.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    pipes = []
+    for _ in range(8):
+        ours, theirs = context.Pipe()
+        context.Process(target=race, args=[theirs], daemon=True).start()
+        theirs.close()
+        ours.recv()
+        pipes.append(ours)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # An orderly exit ends the others too.
+    for line in sys.stdin:
+        for pipe in pipes:
+            pipe.send(json.loads(line))
+        sys.stdout.write(f"{sum(pipe.recv() for pipe in pipes)}\n")
+        sys.stdout.flush()
+
+
 PAUSE_SECONDS = 0.02
 pause_between_check_and_hold()
 if "unchecked" in sys.argv:
     holds.UNDER_CEILINGS = f"({holds.UNDER_CEILINGS} OR TRUE)"
-sys.stdout.write("ready\n")
-sys.stdout.flush()
-for line in sys.stdin:
-    start = json.loads(line)
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(call_until_answered, [order(labels=Labels(**each)) for each in start["calls"]]))
-        passed = sum(pool.map(is_within_rate, start["keys"]))
-    sys.stdout.write(f"{passed}\n")
-    sys.stdout.flush()
+if __name__ == "__main__":
+    lead_the_race()

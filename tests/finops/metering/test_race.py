@@ -3,7 +3,7 @@
 import json
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from decimal import Decimal
 
 import pytest
@@ -27,21 +27,15 @@ def racing(providers, folder, *arguments):
     providers.author, providers.seconds_per_reply = writing(5000), 0.1
     command = [sys.executable, "-m", "tests.finops.metering.racer", *arguments]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with ExitStack() as stack:
-        racers = [
-            stack.enter_context(services.running(command, **pipes, **child_options(folder))) for _ in range(8)
-        ]
-        assert [racer.stdout.readline() for racer in racers] == ["ready\n"] * 8
+    with services.running(command, **pipes, **child_options(folder)) as racers:
 
         def race(calls, keys=()):
-            for racer in racers:
-                print(json.dumps({"calls": calls, "keys": keys}), file=racer.stdin, flush=True)
-            return sum(int(racer.stdout.readline()) for racer in racers)
+            print(json.dumps({"calls": calls, "keys": keys}), file=racers.stdin, flush=True)
+            return int(racers.stdout.readline())
 
         yield race
-        for racer in racers:
-            racer.stdin.close()
-        assert [racer.wait(300) for racer in racers] == [0] * 8
+        racers.stdin.close()
+        assert racers.wait(300) == 0
 
 
 def race_at_the_days_ceiling(race):
