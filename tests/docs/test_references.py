@@ -81,7 +81,8 @@ def test_commands_and_options_in_the_prose_exist(page):
         assert set(re.findall(r"--[\w-]+", " ".join(rest))) <= options_of(command), words
     every_option = {option for command in manual.commands().values() for option in options_of(command)}
     alone = {span.split()[0] for span in manual.spans(page) if span.startswith("--")}
-    assert alone - every_option <= {"--validate-version"}  # That one is the FOCUS validator's.
+    # The FOCUS validator's, and one that the changelog says is gone.
+    assert alone - every_option <= {"--validate-version", "--no-keep-missing"}
 
 
 def test_every_command_is_documented():
