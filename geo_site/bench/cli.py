@@ -140,12 +140,12 @@ def retrieval(
     ] = None,
 ) -> None:
     """How well each stage of search ranks. Downloads the search models if they are not here."""
-    from geo_site.bench import retrieval, retrieval_releases
+    from geo_site.bench.search import ranking, releases
 
     if against:
-        retrieval_releases.measure(folder, against, queries)
+        releases.measure(folder, against, queries)
     else:
-        retrieval.measure(folder, queries)
+        ranking.measure(folder, queries)
 
 
 @bench.command()
@@ -154,7 +154,7 @@ def evidence(
     queries: Annotated[int, typer.Option(min=1, help="Of each kind, in each half of the set.")] = 75,
 ) -> None:
     """How often "no evidence" is wrong, at each floor. Downloads the search models if they are not here."""
-    from geo_site.bench.evidence import measure
+    from geo_site.bench.search.evidence import measure
 
     measure(folder, queries)
 
@@ -165,7 +165,7 @@ def search(
     database_url: Annotated[str, typer.Option(help="An empty PostgreSQL database. It is left empty.")] = "",
 ) -> None:
     """Search in a large collection, against the bare queries under it, and ingestion's memory."""
-    from geo_site.bench.search import measure, measure_on_postgresql
+    from geo_site.bench.search.large_collection import measure, measure_on_postgresql
 
     if database_url:
         measure_on_postgresql(database_url, chunks)

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from finops.models import Tenant
-from geo_site.bench.retrieval import ndcg
+from geo_site.bench.search.ranking import ndcg
 from retrieval.embedding.local_models import SETTING
 from retrieval.models import Collection, Document
 from tests.retrieval.files import SCAN, pdf

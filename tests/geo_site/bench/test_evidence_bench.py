@@ -1,5 +1,5 @@
-from geo_site.bench.evidence import halves_of
-from geo_site.bench.retrieval_set import Question, Text
+from geo_site.bench.search.evidence import halves_of
+from geo_site.bench.search.question_sets import Question, Text
 
 
 def test_the_halves_share_no_subject_and_an_unrelated_questions_subject_is_absent():

@@ -17,7 +17,7 @@ from catalog.common.errors import BadInput, Problem
 from catalog.common.terminal import echo, echo_table
 from finops.identity.actors import Actor
 from finops.models import Tenant
-from geo_site.bench.search_corpus import Corpus
+from geo_site.bench.search.corpus import Corpus
 from geo_site.bench.usage import usage_of
 from geo_site.environment import DEMO_FLAG
 from geo_site.server.processes import child_environment

@@ -18,8 +18,8 @@ from catalog.common.errors import Problem
 from catalog.common.terminal import echo, echo_table
 from geo_site.bench.earlier import INHERITED
 from geo_site.bench.gateway_servers import Server, wait_for
-from geo_site.bench.retrieval import CUT, as_file, fetch_models, ndcg
-from geo_site.bench.retrieval_set import Question, Text, read_set
+from geo_site.bench.search.question_sets import Question, Text, read_set
+from geo_site.bench.search.ranking import CUT, as_file, fetch_models, ndcg
 from geo_site.bench.services import free_port, running
 from geo_site.server.processes import OWN_COMMAND, child_environment
 from retrieval.embedding import local_models

@@ -18,7 +18,7 @@ from catalog.common.leases import Lease
 from catalog.common.terminal import echo, echo_table
 from finops.identity.actors import Actor
 from finops.models import Tenant
-from geo_site.bench.retrieval_set import Question, Text, read_set
+from geo_site.bench.search.question_sets import Question, Text, read_set
 from retrieval.embedding import indexing
 from retrieval.embedding.embedders import DEFAULT_EMBEDDER
 from retrieval.embedding.local_models import EMBEDDERS, RERANKER

@@ -9,8 +9,8 @@ from pathlib import Path
 from catalog.common.errors import BadInput
 from catalog.common.terminal import echo, echo_table
 from finops.identity.actors import Actor
-from geo_site.bench.retrieval import TOP_K, fetch_models, ingested, texts_by_chunk
-from geo_site.bench.retrieval_set import Question, Text, read_set
+from geo_site.bench.search.question_sets import Question, Text, read_set
+from geo_site.bench.search.ranking import TOP_K, fetch_models, ingested, texts_by_chunk
 from retrieval.index.bm25 import Overlap
 from retrieval.search.floor import Floor
 from retrieval.search.ranking import ranked, shortlist_for
