@@ -15,6 +15,7 @@ from django.utils import timezone
 
 from catalog.common.locks import MONEY, SUMS, locked
 from catalog.common.money import ZERO
+from catalog.common.outages import outage_behind
 from catalog.models import ProviderHealth, ProviderKey
 from finops.alerts import outbox, thresholds
 from finops.ceilings.headroom import spent_under
@@ -40,8 +41,9 @@ def _logging_failures() -> Iterator[None]:
     try:
         with transaction.atomic():
             yield
-    except Exception:
-        if transaction.get_rollback():  # The database undid the cause too, and its writer must know.
+    except Exception as error:
+        # The cause is undone too, or will be tried again with its alert once the database is back.
+        if transaction.get_rollback() or outage_behind(error):
             raise
         log.exception("An alert could not be stored")
 

@@ -25,8 +25,8 @@ from finops.models.rollups import TAGS, DailySum, RunSum, SumMark, SummedTotal, 
 Row = dict[str, Any]
 Table = type[DailySum] | type[TaggedSum] | type[RunSum] | type[SummedTotal]
 
-BY_DAY: tuple[Table, ...] = (DailySum, TaggedSum)
-TABLES = (*BY_DAY, RunSum, SummedTotal)
+BY_DAY = (DailySum, TaggedSum)
+TABLES: tuple[Table, ...] = (*BY_DAY, RunSum, SummedTotal)
 BATCH = 500
 # A correction repeats its call's estimate, and is no second call.
 IS_A_CALL = ~Q(basis="correction")

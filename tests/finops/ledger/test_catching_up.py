@@ -1,4 +1,5 @@
 import random
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import date
 from decimal import Decimal
@@ -10,6 +11,7 @@ from django.test.utils import CaptureQueriesContext
 
 from catalog.common.errors import Problem
 from catalog.common.locks import MONEY, PEOPLE, RUN, locked
+from catalog.common.outages import Outage, OutageError
 from finops.alerts import triggers
 from finops.ceilings.periods import entries_under
 from finops.ceilings.setting import remove_ceiling, set_ceiling
@@ -31,7 +33,7 @@ from tests.support.people import add_member, signed_in
 def failing_at(table):
     def fail(execute, statement, *rest):
         if table in statement and not statement.lstrip().startswith("SELECT"):
-            raise OperationalError("database or disk is full")
+            raise OutageError(Outage.FULL)
         return execute(statement, *rest)
 
     with connection.execute_wrapper(fail):
@@ -86,8 +88,9 @@ def test_a_late_alert_has_the_figures_of_the_entry_that_crossed(database, monkey
     enter(6, held=9)
     second, overrun = enter(1, held=9), enter(3, held=2)
     correct(overrun, 0)
-    with pytest.raises(OperationalError), failing_at("summedtotal"):
-        catch_up()
+    for table in ("finops_summedtotal", "finops_alert"):
+        with pytest.raises(OperationalError), failing_at(table):
+            catch_up()
     assert alerts() == []
     triggers.review_ceilings()
     expected = [(80, 10, 8.5, crossing.pk), (95, 10, 9.5, second.pk), (None, 2, 3, overrun.pk)]
@@ -103,6 +106,20 @@ def test_an_entry_answers_to_the_ceiling_of_its_time(database, change):
     with locked(PEOPLE):
         change()
     assert alerts() == [(80, 10, 8, entry.pk)]
+
+
+def test_threads_that_write_and_catch_up_at_once_count_and_alert_once(database):
+    def work(_number):
+        for _ in range(3):
+            enter(1, held=1, run="a-run")
+            catch_up()
+        connection.close()
+
+    set_ceiling("day", Decimal(10))
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(work, range(4)))
+    assert [alert[:3] for alert in alerts()] == [(80, 10, 8), (95, 10, 10)]
+    assert audit.find_faults() == []
 
 
 def test_readers_see_every_entry_under_any_lock(database):
