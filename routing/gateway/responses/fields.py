@@ -264,7 +264,7 @@ class Body(Fields):
     tools: list[Unread] = Field(default_factory=list, max_length=MOST_TOOLS)
     tool_choice: Annotated[ToolChoice, BeforeValidator(as_tool_choice)] = ToolChoice(type="auto")
     parallel_tool_calls: bool = True
-    text: Text = Text()
+    text: Text = Field(default_factory=Text)  # A default that is an instance would be copied deeply.
     reasoning: Reasoning = Reasoning()
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     top_p: Share | None = None
