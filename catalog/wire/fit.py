@@ -31,7 +31,7 @@ class Fit:
 
 
 def fit(dialect: Dialect, engine: Engine, request: Request) -> Fit:
-    return Fit(dropped(dialect, engine, request), refused(dialect, engine, request))
+    return Fit(_dropped(dialect, engine, request), refused(dialect, engine, request))
 
 
 def refused(dialect: Dialect, engine: Engine, request: Request) -> tuple[str, ...]:
@@ -76,7 +76,7 @@ def as_told(engine: Engine, sees: bool | None) -> Engine:
     return engine if sees is None else replace(engine, sees_pictures=sees, reads_pdfs=False)
 
 
-def dropped(dialect: Dialect, engine: Engine, request: Request) -> tuple[str, ...]:
+def _dropped(dialect: Dialect, engine: Engine, request: Request) -> tuple[str, ...]:
     system_turns, marks, tools = _system_turns(request.turns), _marks(request), request.tools
     unheard = {
         "effort": request.effort and not engine.takes_effort,

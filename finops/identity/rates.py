@@ -11,7 +11,7 @@ from time import time_ns
 
 from django.db import transaction
 
-from catalog.common import sql
+from catalog.common import commits, sql
 
 SECOND = 10**9
 MINUTE = 60 * SECOND
@@ -56,5 +56,7 @@ def take(prefix: str, calls_a_minute: int, clear_at: int) -> int:
 def _put_off(prefix: str, now: int, length: int) -> bool:
     """False if other calls have taken the room meanwhile."""
     moment = [now, now + FURTHEST, now, length]
-    with transaction.atomic():
-        return bool(sql.rows(TAKE, [*moment, prefix, *moment, now + MINUTE]))
+    with transaction.atomic(durable=True):
+        taking = commits.at_commit(TAKE, [*moment, prefix, *moment, now + MINUTE])
+        commits.skip_flush()  # A power cut may forget a few calls.
+    return bool(taking.rows)

@@ -17,7 +17,7 @@ from catalog.specs import Target
 from catalog.wire import client
 from catalog.wire.batches.base import BatchApi, BatchError, Bodies
 from catalog.wire.events import OnEvent
-from catalog.wire.vocabulary import EmbeddingRequest, Failure, Json, Reply, Request
+from catalog.wire.vocabulary import EmbeddingRequest, Failure, Json, OpenRouterOptions, Reply, Request
 from catalog.wire.waiting import HangUp
 from finops.ledger import events
 from finops.metering import conditions
@@ -117,7 +117,7 @@ def metered_call(
 def as_held(held: Held) -> Order:
     """The order with the output cap that its hold pays for."""
     request = held.order.request
-    if isinstance(request, EmbeddingRequest):
+    if isinstance(request, EmbeddingRequest) or request.max_output_tokens == held.admitted.cap:
         return held.order
     return replace(held.order, request=replace(request, max_output_tokens=held.admitted.cap))
 
@@ -158,20 +158,17 @@ def _quote(order: Order) -> Quote:
         shape = replace(shape, cap=max(shape.lowest_cap, most))
 
     def priced(history: dict[str, BillHistory]) -> Quote:
-        first, *then = (Quote(target, shape, history.get(target.key)) for target in order.targets)
-        return replace(first, then=tuple(then))
+        then = [Quote(target, shape, history.get(target.key)) for target in order.then]
+        return Quote(order.target, shape, history.get(order.target.key), tuple(then))
 
     quote = priced({})
     return quote if quote.is_bounded else priced(bill_history(*order.targets))
 
 
-def _call(held: Held, send: local.Send, hang_up: HangUp | None) -> Resumable[Reply | Failure]:
-    order, quote, account = as_held(held), held.quote, held.account
-    if hang_up:
-        account = replace(account, hang_up=hang_up)
-    engine, tenant = model_lists.shared_engine(order.targets), cast(Screening, order.screening).tenant
+def _options_at_openrouter(order: Order, quote: Quote) -> OpenRouterOptions:
+    tenant = cast(Screening, order.screening).tenant
     input_rate, output_rate = quote.price_limit or (None, None)
-    options = replace(
+    return replace(
         order.request.openrouter,
         max_input_rate=input_rate,
         max_output_rate=output_rate,
@@ -179,7 +176,15 @@ def _call(held: Held, send: local.Send, hang_up: HangUp | None) -> Resumable[Rep
         barred_providers=tuple(tenant.barred_providers),
         zero_retention=tenant.needs_zero_retention,
     )
-    request = replace(order.outgoing, openrouter=options)
+
+
+def _call(held: Held, send: local.Send, hang_up: HangUp | None) -> Resumable[Reply | Failure]:
+    order, quote, account = as_held(held), held.quote, held.account
+    if hang_up:
+        account = replace(account, hang_up=hang_up)
+    engine, request = model_lists.shared_engine(order.targets), order.outgoing
+    if account.dialect == "openrouter":
+        request = replace(request, openrouter=_options_at_openrouter(order, quote))
     try:
         if isinstance(request, EmbeddingRequest):
             return (yield from client.embed(account, engine, request))

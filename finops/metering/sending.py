@@ -61,14 +61,17 @@ def send(
     if move.pause_seconds:
         release_connection()
         yield asyncio.sleep(move.pause_seconds)
+    if (order.ticket, order.bypass) != (walk.ticket, move.bypass):
+        order = replace(order, ticket=walk.ticket, bypass=move.bypass)
     try:
-        answer = yield from metered_call(replace(order, ticket=walk.ticket, bypass=move.bypass), **callbacks)
+        answer = yield from metered_call(order, **callbacks)
     except Undelivered as error:
         answer = error.settled
         if walk.caller.must_store_result and (on_settled := callbacks.get("on_settled")):
             yield from _deliver(order, answer, on_settled, time.monotonic() + walk.caller.outage_seconds)
     if check and isinstance(answer, Settled) and isinstance(answer.result, Reply):
-        answer = replace(answer, result=check(answer.result))
+        checked = check(answer.result)
+        answer = answer if checked is answer.result else replace(answer, result=checked)
     walk.note(move.target, answer, timezone.now())
     return answer
 

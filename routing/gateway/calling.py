@@ -25,7 +25,7 @@ from routing.gateway import originals, tool_ids
 from routing.gateway.answers import answer_of
 from routing.gateway.checks import check_calls_are_answered, checked_reply
 from routing.gateway.choosing import BELOW_LOW, effort_at, route_for
-from routing.gateway.codec import Answer, Opening
+from routing.gateway.codec import NO_LIMIT, Answer, Opening
 from routing.gateway.conversation import Conversation
 from routing.gateway.feed import Feed, Live, Tell
 from routing.gateway.patience import Patience
@@ -33,6 +33,8 @@ from routing.gateway.recording import Record
 from routing.gateway.snapshots import Snapshot
 from routing.gateway.verdicts import failure_of, headroom_held, no_answer
 from routing.router.outputs import Option
+
+ANY_SEARCH = Search(NO_LIMIT)
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,9 @@ class GatewayCall:
         check_calls_are_answered(conversation.call)
         self.conversation, self.asked, self.policy = conversation, conversation.request, snapshot.policy
         self.route, self.patience = route_for(conversation, snapshot), patience or Patience()
-        self.record, self.labels = record, replace(record.labels, task_type=self.route.type_name)
+        self.record, self.labels = record, record.labels
+        if type_name := self.route.type_name:
+            self.labels = replace(self.labels, task_type=type_name)
         # For the first attempt. Each later one reads its own.
         self._conditions: Conditions | None = snapshot.conditions
         # A provider has this call, or an identical one whose answer it will share.
@@ -129,7 +133,7 @@ class GatewayCall:
     def _request(self, option: Option, has_fallback: bool) -> Request:
         target, shape, kind, asked = option.target, option.quote.shape, self.route.task_type, self.asked
         effort = effort_at(target, self.route.effort)
-        wanted = asked.search or Search(shape.searches)
+        wanted = asked.search or ANY_SEARCH
         steps = min(wanted.max_steps or shape.searches, shape.searches)
         # OpenAI refuses a summary to an account that it has not verified, so there it must be asked for.
         offers_reasoning = asked.effort not in (None, *BELOW_LOW) and target.provider.dialect != "openai"

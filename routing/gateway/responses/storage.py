@@ -15,6 +15,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from catalog.common import sql
+from catalog.common.commits import at_commit
 from catalog.common.steps import ROWS_PER_STEP
 from catalog.wire.shapes import dig_list, dig_text
 from catalog.wire.vocabulary import Json
@@ -80,10 +81,9 @@ class History:
         items = json.dumps(self._items[inherited:]).encode()
         row = StoredResponse(ref=response["id"].removeprefix("resp_"))
         kept = b"" if row.store_if_large(items) else items
-        packed, pieces = zlib.compress(json.dumps(response).encode(), 1), row.pieces and row.pieces.hex
-        facts = row.ref, self._tenant, sql.moment(row.created_at), base, digest, len(items)
-        with transaction.atomic():
-            sql.change(STORE, [*facts, kept, pieces, packed])
+        packed = zlib.compress(json.dumps(response).encode(), 1)
+        facts = row.ref, self._tenant, row.created_at, base, digest, len(items)
+        at_commit(STORE, [*facts, kept, row.pieces, packed])
 
     def _base_among(self, digests: list[tuple[str, int]]) -> tuple[str, int]:
         """The latest stored response that a caller has sent back with all that came before it."""
