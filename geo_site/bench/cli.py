@@ -116,7 +116,7 @@ def gateway(
     litellm: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="The executable of LiteLLM's proxy.")
     ] = None,
-    streams: Annotated[int, typer.Option(min=1, max=900, help="Slow streams to keep open.")] = 500,
+    streams: Annotated[int, typer.Option(min=1, max=2000, help="Slow streams to keep open.")] = 1000,
 ) -> None:
     """The gateway's latency, throughput and memory, beside LiteLLM's."""
     from geo_site.bench.gateway import measure

@@ -1,39 +1,34 @@
 """The gateway beside LiteLLM's proxy, in alternating rounds against one upstream; then in each format."""
 
 import asyncio
+import math
 import os
 import resource
 from collections.abc import Coroutine
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from itertools import cycle, islice
 from pathlib import Path
 from statistics import median, quantiles
 from typing import Any, TypeVar
 
-from django.conf import settings
-from django.test import Client
-
 from catalog.common.errors import Problem
 from catalog.common.terminal import echo, echo_table
-from finops.identity import people
 from finops.ledger import audit
-from finops.models import Entry, Hold, Role, Tenant
+from finops.models import Entry, Hold
 from geo_site.bench import gateway_load as load
 from geo_site.bench import gateway_servers as servers
-from geo_site.bench.gateway_upstream import RELEASE, SLOW
+from geo_site.bench import gateway_streams
 
 WARM_UP_CALLS = 30
 ROUNDS = 3
 CALLS_A_ROUND = 70
 CLIENTS = 32
 FLOOD_SECONDS = 3
-PAGE_VIEWS = 100
 LONGEST_STEP_SECONDS = 90
-# This process has the demo's settings, and the server that it starts has not.
-SESSION_COOKIE = "geo_session"
 
 Result = TypeVar("Result")
+# Its title, a figure for each gateway, and the least and the most that their ratio should be.
+Row = tuple[str, list[float], float, float]
 
 
 @dataclass
@@ -70,7 +65,7 @@ def measure(litellm: Path | None, streams: int) -> None:
         _take_rounds([direct, *gateways], gateways)
         _compare(gateways, median(direct.latencies))
         ours = [gateways[0], *_compare_formats(gateways[0].server, median(direct.latencies))]
-        _time_a_page(gateways[0].server, direct.server, streams)
+        _compare_streams(gateways, direct.server, streams)
     _check_ledger(sum(WARM_UP_CALLS + len(each.latencies) + each.flood_calls for each in ours) + streams)
     echo(f"Processors: {os.cpu_count()}. Load average: {os.getloadavg()[0]:.1f}.")
 
@@ -106,26 +101,30 @@ def _compare_formats(ours: servers.Server, direct: float) -> list[Figures]:
 
 
 def _compare(gateways: list[Figures], direct: float) -> None:
-    rows = [
-        ("Added latency, median ms", [(median(each.latencies) - direct) * 1000 for each in gateways], 0, 0.5),
-        (f"Requests a second, {CLIENTS} clients", [median(each.rates) for each in gateways], 2, 0),
+    rows: list[Row] = [
+        ("Added latency, median ms", [(median(each.latencies) - direct) * 1000 for each in gateways], 0, 0.2),
+        (f"Requests a second, {CLIENTS} clients", [median(each.rates) for each in gateways], 4, 0),
         ("CPU ms a call", [each.flood_cpu_seconds / each.flood_calls * 1000 for each in gateways], 0, 0),
         ("Memory after load, MiB", [each.server.mebibytes() for each in gateways], 0, 1),
     ]
+    _echo_rows(gateways, rows)
+    if len(gateways) == 1:
+        echo("To compare, install litellm[proxy] elsewhere and give its executable as --litellm.")
+
+
+def _echo_rows(gateways: list[Figures], rows: list[Row]) -> None:
     has_peer = len(gateways) > 1
     echo_table(
         ["", *(each.server.name for each in gateways), *(["Ratio", "Target"] if has_peer else [])],
         (
             [
                 title,
-                *(f"{v:.1f}" for v in values),
-                *(_judged(values[0] / values[1], *bounds) if has_peer else []),
+                *(f"{v:.1f}" if isinstance(v, float) else str(v) for v in values),
+                *(_judged(values[0] / (values[1] or math.nan), *bounds) if has_peer else []),
             ]
             for title, values, *bounds in rows
         ),
     )
-    if not has_peer:
-        echo("To compare, install litellm[proxy] elsewhere and give its executable as --litellm.")
 
 
 def _judged(ratio: float, least: float, most: float) -> list[str]:
@@ -135,21 +134,25 @@ def _judged(ratio: float, least: float, most: float) -> list[str]:
     return [f"{ratio:.2f}", f"{target}: {'met' if is_met else 'MISSED'}"]
 
 
-def _time_a_page(ours: servers.Server, upstream: servers.Server, streams: int) -> None:
-    browser = Client(HTTP_HOST="127.0.0.1")
-    browser.force_login(people.add_member("bench", [Role.ANALYST], [Tenant.DEFAULT]))
-    path = browser.get("/", follow=True).request["PATH_INFO"]
-    session = browser.cookies[settings.SESSION_COOKIE_NAME]
-    view = load.page(ours.port, path, f"{SESSION_COOKIE}={session.value}")
-    _run(load.latencies(view, WARM_UP_CALLS))
-    idle = _run(load.latencies(view, PAGE_VIEWS, load.PAGE_PAUSE_SECONDS))
-    formats = islice(cycle(load.FORMATS), streams)
-    slow = [load.chat(ours.port, ours.key, SLOW, stream=True, format=format) for format in formats]
-    busy = _run(load.beside_streams(slow, view, PAGE_VIEWS, load.chat(upstream.port, "", RELEASE)))
-    before, during = (quantiles(seconds, n=20)[-1] * 1000 for seconds in (idle, busy))
+def _compare_streams(gateways: list[Figures], upstream: servers.Server, count: int) -> None:
+    ours, page = gateway_streams.through_ours(gateways[0].server, upstream, count)
+    held = [ours, *(gateway_streams.through_peer(each.server, upstream, count) for each in gateways[1:])]
+    rows: list[Row] = [
+        (f"Of {count} slow streams, open at once", [each.at_once for each in held], 0, 0),
+        ("Served whole", [count - len(each.faults) for each in held], 0, 0),
+        ("Seconds until all had begun", [each.start_seconds for each in held], 0, 0),
+        ("Threads", [each.threads for each in held], 0, 0),
+        ("Memory while they flow, MiB", [each.mebibytes for each in held], 0, 1),
+        ("Memory afterwards, MiB", [each.mebibytes_after for each in held], 0, 0),
+    ]
+    echo("")
+    _echo_rows(gateways, rows)
+    before, during = (quantiles(seconds, n=20)[-1] * 1000 for seconds in (page.idle, page.busy))
     ratio, verdict = _judged(during / before, 0, 3)
-    echo(f"\nThe page {path}, p95: {before:.1f} ms idle, {during:.1f} ms beside {streams} slow streams.")
+    echo(f"\nThe page {page.path}, p95: {before:.1f} ms idle, {during:.1f} ms beside the streams.")
     echo(f"Ratio {ratio}, {verdict}.")
+    if ours.faults or ours.at_once < count:
+        raise Problem(f"Only {ours.at_once} streams stayed open, and these failed: {ours.faults[:3]}")
 
 
 def _check_ledger(calls: int) -> None:

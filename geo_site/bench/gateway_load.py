@@ -12,6 +12,7 @@ from geo_site.bench.gateway_upstream import ANSWER
 
 MODEL = "bench"
 PAGE_PAUSE_SECONDS = 0.02
+LONGEST_LULL_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -118,27 +119,38 @@ async def flood(call: LoadRequest, clients: int, seconds: float) -> tuple[int, f
     return sum(counts), time.perf_counter() - started
 
 
-async def beside_streams(
-    slow: list[LoadRequest], view: LoadRequest, views: int, release: LoadRequest
-) -> list[float]:
-    """A page's latencies, from when every stream has begun. None of them may end meanwhile."""
-    begun = asyncio.Semaphore(0)
+class Streams:
+    """Slow streams, all asked for at once, which are read for as long as their event loop runs."""
 
-    async def listen(call: LoadRequest) -> None:
+    def __init__(self) -> None:
+        self._listeners: list[asyncio.Task[None]] = []
+        self._begun = self._ended = 0
+
+    @property
+    def flowing(self) -> int:
+        return self._begun - self._ended
+
+    async def start(self, calls: list[LoadRequest]) -> None:
+        """Returns once all have begun, or none has for a long while."""
+        self._listeners = [asyncio.create_task(self._listen(call)) for call in calls]
+        begun, at = 0, time.monotonic()
+        while self._begun < len(calls) and time.monotonic() - at < LONGEST_LULL_SECONDS:
+            await asyncio.sleep(0.1)
+            if self._begun > begun:
+                begun, at = self._begun, time.monotonic()
+
+    async def finish(self, release: LoadRequest) -> list[BaseException]:
+        """Have the upstream end them, and give the fault of each that was not served whole."""
+        while not all(listener.done() for listener in self._listeners):
+            await latencies(release, 1)
+            await asyncio.wait(self._listeners, timeout=2)
+        return [fault for listener in self._listeners if (fault := listener.exception())]
+
+    async def _listen(self, call: LoadRequest) -> None:
         async with connected(call) as line:
+            head = await line.start()
+            self._begun += 1
             try:
-                head = await line.start()
+                await line.finish(head)
             finally:
-                begun.release()
-            await line.finish(head)
-
-    listeners = [asyncio.create_task(listen(call)) for call in slow]
-    for _ in slow:
-        await begun.acquire()
-    seconds = await latencies(view, views, PAGE_PAUSE_SECONDS)
-    ended = sum(listener.done() for listener in listeners)
-    await latencies(release, 1)
-    await asyncio.gather(*listeners)
-    if ended:
-        raise Problem(f"{ended} of the {len(slow)} streams ended before the page was timed.")
-    return seconds
+                self._ended += 1

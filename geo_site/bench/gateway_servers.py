@@ -55,6 +55,9 @@ class Server:
     def cpu_seconds(self) -> float:
         return sum(sum(process.cpu_times()[:2]) for process in self.family)
 
+    def threads(self) -> int:
+        return sum(process.num_threads() for process in self.family)
+
     def mebibytes(self) -> float:
         """The server's memory. Where the system can tell, a shared page is split among its processes."""
         sizes = (process.memory_full_info() for process in self.family)

@@ -8,7 +8,7 @@ from typing import Any
 
 # A prompt with this word gets a piece of text a second, until a request brings the other word.
 SLOW, RELEASE = "SLOWLY", "RELEASE"
-LONGEST_STREAM_SECONDS = 60
+LONGEST_STREAM_SECONDS = 600
 ANSWER = "The upstream has answered."
 HEADING = {"id": "chatcmpl-bench", "created": 1, "model": "bench"}
 USAGE = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
@@ -37,15 +37,15 @@ ENDING = _event({}, "stop", usage=USAGE) + _chunked(b"data: [DONE]\n\n") + _chun
 
 
 async def serve(port: int) -> None:
-    released = asyncio.Event()
+    releases = 0
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        nonlocal releases
         with suppress(asyncio.IncompleteReadError, ConnectionError):
             while True:
                 head = (await reader.readuntil(b"\r\n\r\n")).lower()
                 body = await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
-                if RELEASE.encode() in body:
-                    released.set()
+                releases = before = releases + (RELEASE.encode() in body)
                 if not json.loads(body).get("stream"):
                     writer.write(WHOLE)
                 elif SLOW.encode() not in body:
@@ -54,7 +54,7 @@ async def serve(port: int) -> None:
                     writer.write(OPENING)
                     for _ in range(LONGEST_STREAM_SECONDS):
                         await asyncio.sleep(1)
-                        if released.is_set():
+                        if releases > before:
                             break
                         writer.write(PIECE)
                     writer.write(ENDING)
