@@ -151,8 +151,6 @@ def _compare_streams(gateways: list[Figures], upstream: servers.Server, count: i
     ratio, verdict = _judged(during / before, 0, 3)
     echo(f"\nThe page {page.path}, p95: {before:.1f} ms idle, {during:.1f} ms beside the streams.")
     echo(f"Ratio {ratio}, {verdict}.")
-    if ours.faults or ours.at_once < count:
-        raise Problem(f"Only {ours.at_once} streams stayed open, and these failed: {ours.faults[:3]}")
 
 
 def _check_ledger(calls: int) -> None:

@@ -54,23 +54,25 @@ def through_ours(ours: Server, upstream: Server, count: int) -> tuple[Held, Page
     session = browser.cookies[settings.SESSION_COOKIE_NAME]
     view = load.page(ours.port, path, f"{SESSION_COOKIE}={session.value}")
     idle = asyncio.run(load.latencies(view, WARM_UP_VIEWS + PAGE_VIEWS, load.PAGE_PAUSE_SECONDS))
-    page = Page(path, idle[WARM_UP_VIEWS:], [])
+    page, leased = Page(path, idle[WARM_UP_VIEWS:], []), list[int]()
+    seconds = current_policy().rules.lease_seconds + GRACE_BEATS * INTERVAL_SECONDS
 
     def meanwhile(runner: asyncio.Runner) -> None:
-        seconds = current_policy().rules.lease_seconds + GRACE_BEATS * INTERVAL_SECONDS
         until = time.monotonic() + seconds
         page.busy.extend(runner.run(load.latencies(view, PAGE_VIEWS, load.PAGE_PAUSE_SECONDS)))
-        while True:
-            if (leased := Hold.objects.filter(lease_until__gt=timezone.now()).count()) < count:
-                raise Problem(f"Only {leased} of the {count} streams have a hold under a live lease.")
-            if time.monotonic() > until:
-                break
+        while not leased or time.monotonic() < until:
+            leased.append(Hold.objects.filter(lease_until__gt=timezone.now()).count())
             runner.run(asyncio.sleep(1))
-        echo(f"\nEach of the {count} streams kept its lease for {seconds:g} seconds.")
 
     formats = islice(cycle(load.FORMATS), count)
     calls = [load.chat(ours.port, ours.key, SLOW, stream=True, format=format) for format in formats]
-    return _hold(ours, upstream, calls, meanwhile), page
+    held = _hold(ours, upstream, calls, meanwhile)
+    if held.faults:
+        raise Problem(f"{len(held.faults)} of the {count} streams failed. The first: {held.faults[0]!r}")
+    if min(leased) < count:
+        raise Problem(f"At one time only {min(leased)} of the {count} streams had a hold under a live lease.")
+    echo(f"\nEach of the {count} streams kept its lease for {seconds:g} seconds.")
+    return held, page
 
 
 def through_peer(peer: Server, upstream: Server, count: int) -> Held:
