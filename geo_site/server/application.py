@@ -1,5 +1,8 @@
 """The web server's application: the gateway on the event loop, and Django on threads of its own."""
 
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import takewhile
 from typing import Any
 from urllib.parse import quote_from_bytes
 from wsgiref.util import FileWrapper
@@ -10,6 +13,7 @@ from django.core.handlers.wsgi import WSGIHandler
 
 from catalog.common.locks import release_connection
 from catalog.common.resumable import Threads
+from geo_site.server.connections import CLIENT_LEFT
 from routing.gateway.admission import Admission
 from routing.gateway.application import Gateway
 from routing.gateway.exchange import Message, Receive, Send
@@ -62,7 +66,11 @@ class Site:
     """Django, on a pool of threads."""
 
     def __init__(self, django: Django, threads: int) -> None:
-        self._django: Any = WSGIMiddleware(django, threads)
+        def respond(environ: Any, start_response: Any) -> Iterator[bytes]:
+            with closing(django(environ, start_response)) as pieces:
+                yield from takewhile(lambda _: CLIENT_LEFT not in environ["asgi.scope"], pieces)
+
+        self._django: Any = WSGIMiddleware(respond, threads)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         body, goes_on = bytearray(), True

@@ -9,6 +9,8 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 PATIENCE_SECONDS: float = 60
 MOST_HEAD_BYTES = 2**17
 MOST_PIPELINED = 32
+# Set in the scope of a request, so that a long download can stop.
+CLIENT_LEFT = "geo.client_left"
 
 
 class Connection(HttpToolsProtocol):
@@ -22,6 +24,8 @@ class Connection(HttpToolsProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
         self._unset_keepalive_if_required()
+        if self.cycle:
+            self.cycle.scope[CLIENT_LEFT] = True  # type: ignore[literal-required]
         if self._stall:
             self._stall.cancel()
 

@@ -8,6 +8,7 @@ import socket
 
 import uvicorn
 
+from catalog.wire import network
 from geo_site.server.application import Application
 from geo_site.server.connections import Connection
 
@@ -55,7 +56,8 @@ class WebServer(uvicorn.Server):
         self._peak = max(self._peak, requests)
         if counter % 20 == 0 and self._peak >= max(requests + BURST, requests * 4):
             self._peak = requests
-            asyncio.get_running_loop().call_later(1, _give_memory_back)
+            for seconds in 1, 2 * network.KEEP_ALIVE_SECONDS:  # By then its idle connections have closed too.
+                asyncio.get_running_loop().call_later(seconds, _give_memory_back)
         return await super().on_tick(counter)
 
 

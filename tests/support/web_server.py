@@ -1,7 +1,9 @@
 """The web server on a real socket, in a thread of this process."""
 
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from json import dumps
 
 from geo_site.server.application import Django
 from geo_site.server.processes import listen
@@ -22,3 +24,10 @@ def web_server(most_calls=100):
     finally:
         server.should_exit = True
         thread.join()
+
+
+def start_stream(url, key, text, path="/v1/chat/completions"):
+    body = {"model": "haiku-5.5", "max_tokens": 50, "messages": [{"role": "user", "content": text}]}
+    line = HTTPConnection(url.removeprefix("http://"), timeout=30)
+    line.request("POST", path, dumps(body | {"stream": True}), {"X-Api-Key": key})
+    return closing(line)

@@ -5,18 +5,21 @@ import re
 import signal
 import socket
 import sqlite3
+import time
 from contextlib import closing, suppress
 from pathlib import Path
-from subprocess import Popen
+from subprocess import Popen, TimeoutExpired
 
 import httpx
 import psutil
 import pytest
 
+from finops.identity import keys
 from finops.ledger import audit
-from finops.models import Entry, Hold
-from geo_site.bench.services import is_listening, wait_until
+from finops.models import Entry, Hold, Tenant
+from geo_site.bench.services import is_listening, running, wait_until
 from geo_site.demo.providers import default_author
+from geo_site.server.supervision import ECHO_SECONDS
 from retrieval.ingestion.collections import open_collection
 from retrieval.ingestion.intake import accept
 from retrieval.models import Vector
@@ -24,8 +27,9 @@ from routing.models import Run
 from routing.runs.lifecycle import control
 from tests.retrieval.files import arrival
 from tests.support.calls import Gate, ledger_total
-from tests.support.commands import serving, spawn
+from tests.support.commands import COMMAND, child_options, serving, spawn
 from tests.support.runs import change_policy, planned, task
+from tests.support.web_server import start_stream
 
 
 def approve_without_a_message(actor):
@@ -97,7 +101,7 @@ def are_gone(processes):
 
 
 @pytest.mark.service
-def test_a_second_ctrl_c_leaves_no_process_behind(analyst, providers, tmp_path):
+def test_a_second_stop_signal_leaves_no_process_behind(analyst, providers, tmp_path):
     providers.author = gate = Gate(default_author)
     with serving(tmp_path) as server:
         approve_without_a_message(analyst)
@@ -105,9 +109,48 @@ def test_a_second_ctrl_c_leaves_no_process_behind(analyst, providers, tmp_path):
         family = psutil.Process(server.process.pid).children(recursive=True)
         press_ctrl_c(server.process)
         wait_until(lambda: "Ctrl-C again" in server.log.read_text())
-        press_ctrl_c(server.process)
+        time.sleep(2 * ECHO_SECONDS)
+        server.process.terminate()
         server.process.wait(30)
         wait_until(lambda: are_gone(family))
+    gate.opened.set()
+
+
+@pytest.mark.service
+@pytest.mark.long
+@pytest.mark.parametrize("signals", [1, 2])
+def test_a_stopping_web_server_settles_a_call_whose_client_left(database, providers, tmp_path, signals):
+    providers.author = gate = Gate(default_author)
+    with serving(tmp_path, "web") as server:
+        with start_stream(server.url, keys.create_key(Tenant.objects.get()), "Hello"):
+            wait_until(lambda: gate.waiting)
+        server.process.terminate()
+        wait_until(lambda: not is_listening(httpx.URL(server.url).port))
+        if signals == 1:
+            gate.opened.set()
+        else:
+            time.sleep(2 * ECHO_SECONDS)
+            press_ctrl_c(server.process)
+        assert server.process.wait(30) == 0
+    gate.opened.set()
+    assert (Entry.objects.count(), Hold.objects.count()) == ((1, 0) if signals == 1 else (0, 1))
+
+
+@pytest.mark.service
+@pytest.mark.long
+def test_a_worker_with_no_supervisor_waits_for_its_calls_until_a_second_signal(analyst, providers, tmp_path):
+    providers.author = gate = Gate(default_author)
+    approve_without_a_message(analyst)
+    with (
+        running([*COMMAND, "beat"], **child_options(tmp_path)),
+        running([*COMMAND, "worker", "--no-ingestion"], **child_options(tmp_path)) as worker,
+    ):
+        wait_until(lambda: gate.waiting, 120)
+        worker.send_signal(signal.SIGINT)
+        with pytest.raises(TimeoutExpired):
+            worker.wait(2)
+        worker.terminate()
+        assert worker.wait(20) == 1
     gate.opened.set()
 
 

@@ -1,0 +1,87 @@
+"""The web server with clients that are slow, long-winded or unusual."""
+
+import socket
+import threading
+from contextlib import closing, suppress
+from http.client import HTTPResponse
+
+import pytest
+
+from finops.identity import keys
+from finops.models import Tenant
+from geo_site.bench.services import wait_until
+from geo_site.server import application, connections
+from tests.support.web_server import web_server
+
+HEAD = b"POST /v1/messages/count_tokens HTTP/1.1\r\nHost: localhost\r\n"
+BODY = b'{"model": "haiku-5.5", "messages": [{"role": "user", "content": "Hello"}]}'
+
+
+@pytest.fixture
+def send(database, monkeypatch):
+    def send(message):
+        lines.append(line := socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])), 30))
+        with suppress(ConnectionError):
+            line.sendall(message)
+        return line
+
+    lines = []
+    monkeypatch.setattr(application, "PAGE_THREADS", 1)
+    with web_server() as url:
+        yield send
+        for line in lines:
+            line.close()
+
+
+def status_on(line):
+    with closing(HTTPResponse(line)) as response:
+        response.begin()
+        response.read()
+    return response.status
+
+
+def ends(line):
+    with suppress(ConnectionError):
+        while line.recv(2**20):
+            pass
+    return True
+
+
+def test_a_body_is_read_however_it_is_sent_but_a_long_one_only_with_a_key(send, providers):
+    keyed = HEAD + b"X-Api-Key: %s\r\n" % keys.create_key(Tenant.objects.get()).encode()
+    chunked = b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n" % (len(BODY), BODY)
+    as_java = b"Connection: Upgrade\r\nUpgrade: h2c\r\nContent-Length: %d\r\n\r\n%s" % (len(BODY), BODY)
+    assert [status_on(send(keyed + rest)) for rest in (chunked, as_java)] == [200, 200]
+    assert status_on(send(HEAD + b"Content-Length: 1000000\r\n\r\n")) == 401
+    assert status_on(send(keyed + b"Content-Length: 40000000\r\n\r\n")) == 413
+    assert ends(send(HEAD + b"Cookie: " + b"x" * 10**6))
+
+
+def test_a_slow_form_takes_no_thread_and_a_silent_client_is_dropped(send, monkeypatch):
+    form = b"POST /sign-in/ HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\nCookie: csrftoken=%s\r\n"
+    form = form % (b"a" * 32) + b"Content-Type: application/x-www-form-urlencoded\r\n\r\na="
+    send(form)
+    assert status_on(send(b"GET /?a=\xc3\xa9 HTTP/1.1\r\nHost: localhost\r\n\r\n")) in (302, 400)
+
+    monkeypatch.setattr(connections, "PATIENCE_SECONDS", 0.1)
+    assert all(map(ends, [send(b""), send(HEAD), send(form), send(HEAD + b"Content-Length: 9\r\n\r\n{")]))
+
+
+def test_a_client_that_reads_nothing_gives_its_thread_back_and_probes_need_none(send, monkeypatch):
+    def endless(self, environ, start_response):
+        start_response("200 OK", [])
+        while environ["PATH_INFO"] == "/export" and not enough.is_set():
+            pieces.append(1)
+            yield b"x" * 2**16
+
+    pieces, enough = [], threading.Event()
+    monkeypatch.setattr(application.Django, "__call__", endless)
+    monkeypatch.setattr(connections, "PATIENCE_SECONDS", 0.2)
+    try:
+        send(b"GET /export HTTP/1.1\r\n\r\n")
+        wait_until(lambda: pieces)
+        assert status_on(send(b"GET /healthz HTTP/1.1\r\n\r\n")) == 200
+        assert status_on(send(b"GET / HTTP/1.1\r\n\r\n")) == 200
+        assert len(pieces) < 1000
+    finally:
+        enough.set()

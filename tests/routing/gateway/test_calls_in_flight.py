@@ -1,0 +1,62 @@
+"""Calls through the real server: what waiting ones cost, and the limit on them."""
+
+import random
+import threading
+from contextlib import ExitStack
+from json import load
+
+import httpx
+
+from finops.identity import keys
+from finops.models import Entry, Hold, Tenant
+from geo_site.bench.services import wait_until
+from geo_site.demo.providers import default_author
+from geo_site.server import application
+from routing.gateway.admission import Admission
+from tests.support.calls import Gate, ledger_total
+from tests.support.web_server import start_stream, web_server
+
+
+def test_a_full_server_refuses_its_busiest_tenant_serves_another_and_settles_all(key, providers, monkeypatch):
+    monkeypatch.setattr(application, "GATEWAY_THREADS", 2)
+    providers.author = gate = Gate(default_author, lambda prompt: "Slowly" in prompt.text)
+    second_key = keys.create_key(Tenant.objects.get())
+    quiet = keys.create_key(Tenant.objects.create(name="quiet"))
+    threads_before = set(threading.enumerate())
+    with web_server(most_calls=8) as url, ExitStack() as stack:
+        stack.callback(gate.opened.set)
+        lines = [stack.enter_context(start_stream(url, each, "Slowly")) for each in [key] * 7 + [second_key]]
+        wait_until(lambda: len(gate.waiting) == 8)
+        assert sum(each.name == "resumer" for each in set(threading.enumerate()) - threads_before) <= 2
+
+        for each, path, kind in (key, "/v1/responses", None), (second_key, "/v1/messages", "error"):
+            refusal = stack.enter_context(start_stream(url, each, "Hello", path)).getresponse()
+            assert (refusal.status, refusal.getheader("Retry-After")) == (429, "1")
+            body = load(refusal)
+            assert (body.get("type"), body["error"]["type"]) == (kind, "rate_limit_error")
+        assert b"[DONE]" in stack.enter_context(start_stream(url, quiet, "Hello")).getresponse().read()
+        assert httpx.get(f"{url}/healthz", verify=False).status_code == 200
+
+        lines.pop().close()
+        gate.opened.set()
+        assert all(b"[DONE]" in line.getresponse().read() for line in lines)
+        assert stack.enter_context(start_stream(url, key, "Hello")).getresponse().status == 200
+    assert (Entry.objects.filter(basis="computed").count(), Hold.objects.count()) == (10, 0)
+    assert ledger_total() == providers.bill()
+
+
+def test_no_tenant_is_refused_while_a_busier_one_would_get_in():
+    chance, admission, places = random.Random(1), Admission(20), []
+    for _ in range(3000):
+        if places and chance.random() < 0.3:
+            admission.leave(places.pop(chance.randrange(len(places))))
+            continue
+        key = chance.choices(range(4), [20, 5, 2, 1])[0]
+        if place := admission.enter(key):
+            admission.assign(place, f"tenant {key}")
+            places.append(place)
+        else:
+            calls = [sum(each.key == other for each in places) for other in range(4)]
+            assert len(places) >= 20 and (calls[key] or len(places) == 25)
+            assert not any(admission.enter(other) for other in range(4) if calls[other] >= calls[key])
+        assert admission.total == len(places) <= 25
