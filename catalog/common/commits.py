@@ -98,7 +98,7 @@ def pending(database: Any) -> list[Deferred]:
             waiting += [hook]
         elif hook is _ran:
             waiting = []
-    if any(ROWS in each.statement for each in waiting):
+    if [each for each in waiting if ROWS in each.statement]:
         waiting = list(_merged(waiting))
     return [each for each in waiting if not each.lock] + [each for each in waiting if each.lock]
 

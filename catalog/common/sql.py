@@ -18,6 +18,14 @@ def rows(statement: str, values: Sequence[Any] = ()) -> list[Any]:
     return executed(connections[DEFAULT_DB_ALIAS], statement, values, lambda cursor: cursor.fetchall())
 
 
+def frequent_rows(statement: str, values: Sequence[Any]) -> list[Any]:
+    """`rows` for a read of every call, whose best plan is the same for any values. PostgreSQL keeps it."""
+    database: Any = connections[DEFAULT_DB_ALIAS]
+    if database.vendor == "postgresql" and not _needs_djangos_cursor(database):
+        return database.frequent_rows(statement, values)
+    return executed(database, statement, values, lambda cursor: cursor.fetchall())
+
+
 def change(statement: str, values: Sequence[Any]) -> int:
     """Run a statement, and return how many rows it changed."""
     return executed(connections[DEFAULT_DB_ALIAS], statement, values, lambda cursor: cursor.rowcount)
@@ -25,8 +33,7 @@ def change(statement: str, values: Sequence[Any]) -> int:
 
 def executed(database: Any, statement: str, values: Sequence[Any], read: Callable[[Any], Result]) -> Result:
     """Django's cursor costs several times a small statement, so it serves only where it has work to do."""
-    is_watched = database.queries_logged or database.execute_wrappers
-    if database.connection is None or database.needs_rollback or is_watched:
+    if database.connection is None or _needs_djangos_cursor(database):
         with database.cursor() as cursor:
             cursor.execute(statement, values)
             return read(cursor)
@@ -97,6 +104,10 @@ def _insertion(table: type[Model]) -> tuple[str, list[Any]]:
     columns = ", ".join(f'"{field.column}"' for field in fields)
     statement = f"INSERT INTO {table._meta.db_table} ({columns}) VALUES ({slots(len(fields))}) RETURNING id"
     return statement, fields
+
+
+def _needs_djangos_cursor(database: Any) -> bool:
+    return bool(database.needs_rollback or database.execute_wrappers or database.queries_logged)
 
 
 def _equalities(table: type[Model], given: Mapping[str, Any], joint: str) -> tuple[str, list[Any]]:

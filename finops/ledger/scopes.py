@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Mapping
 from datetime import date
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -37,11 +38,14 @@ class Payer(NamedTuple):
 
     @classmethod
     def of(cls, row: Any) -> "Payer":
-        return cls(*(getattr(row, name) for name in cls._fields))
+        return cls(*_payer_in(row))
 
     def totals(self, day: date) -> Mapping[str, str]:
         """For each scope, the key of its running total. The narrowest scope comes first."""
         return _totals(self, day)
+
+
+_payer_in = attrgetter(*Payer._fields)
 
 
 @lru_cache(maxsize=1024)

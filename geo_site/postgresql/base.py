@@ -1,6 +1,7 @@
 """Django's backend, with fewer round trips, and no wait for a server that the watch finds down."""
 
 import time
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -53,6 +54,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
             except PoolTimeout:
                 watch.suspect()
         raise OutageError(Outage.BUSY)
+
+    def frequent_rows(self, statement: str, values: Sequence[Any]) -> list[Any]:
+        """See `catalog.common.sql.frequent_rows`."""
+        self.ensure_connection()
+        with self.wrap_database_errors:
+            return sending.rows(self.connection, statement, values)
 
     def _commit(self) -> Any:
         waiting, is_durable = commits.pending(self), commits.must_flush(self)

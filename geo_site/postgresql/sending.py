@@ -1,16 +1,16 @@
 """A transaction's deferred statements, their lock and its COMMIT, as one message to the server.
 
-It is plain text with no prepared statement, so PgBouncer passes it on whole.
+It is one simple query, so PgBouncer passes it on whole.
 """
 
 from collections.abc import Sequence
 from typing import Any
 
 import psycopg
-from psycopg.adapt import Transformer
 from psycopg.pq import TransactionStatus
 
 from catalog.common.commits import Deferred
+from geo_site.postgresql.statements import statements_of
 
 # Commits that wait for the disk under a lock take one flush each. So the commit does not wait, and a second
 # one in the same message does: the log is flushed in order, and the server answers only after both.
@@ -34,20 +34,29 @@ def commit(connection: psycopg.Connection[Any], waiting: Sequence[Deferred], *, 
     if flushes_later or not is_durable:
         parts += [UNFLUSHED]
 
-    literal, lock, places = Transformer(connection).as_literal, None, {}
+    statements, lock, places = statements_of(connection), None, {}
     for each in waiting:
         if each.lock and not lock:
             lock = each.lock
             parts += [b"SELECT pg_advisory_xact_lock(%d)" % lock.number]
         if "RETURNING" in each.statement or each.statement.startswith("SELECT"):
             places[len(parts)] = each
-        parts += [each.statement.encode() % tuple(map(literal, each.values))]
+        parts += [statements.text(each.statement, each.values)]
     parts += [b"COMMIT", FLUSH] if flushes_later else [b"COMMIT"]
 
     with connection.cursor() as cursor:
         cursor.execute(b";".join(parts))
         for place, each in places.items():
             each.rows = cursor.set_result(place).fetchall()
+    statements.prepare_the_frequent()
+
+
+def rows(connection: psycopg.Connection[Any], statement: str, values: Sequence[Any]) -> list[Any]:
+    statements = statements_of(connection)
+    found = connection.execute(statements.text(statement, values)).fetchall()
+    if connection.autocommit:
+        statements.prepare_the_frequent()
+    return found
 
 
 def _can_flush_later(connection: psycopg.Connection[Any]) -> bool:

@@ -10,6 +10,7 @@ import threading
 import time
 from concurrent.futures import Future
 from contextlib import suppress
+from io import FileIO
 from pathlib import Path
 from typing import Any
 
@@ -106,7 +107,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def _flush_log(self) -> None:
         """Flush the write-ahead log, as SQLite's FULL mode would. It covers every earlier commit too."""
         try:
-            with Path(f"{self.settings_dict['NAME']}-wal").open("rb", buffering=0) as log:
+            with FileIO(f"{self.settings_dict['NAME']}-wal") as log:
                 _flush(log)
         except OSError as error:
             cause = f"the disk did not confirm a write: {error.strerror}"

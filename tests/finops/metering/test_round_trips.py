@@ -14,8 +14,13 @@ from django.utils import timezone
 
 from catalog.common.locks import MONEY
 from catalog.models import Breaker
+from finops.ceilings.setting import set_ceiling
 from finops.identity import keys
+from finops.ledger import audit
+from finops.metering.holds import OverCeiling
+from finops.metering.orders import Settled
 from finops.models import Entry, Tenant, Waiter
+from geo_site.postgresql.statements import USES_BEFORE_PREPARING
 from geo_site.server.supervision import disconnect
 from routing import tasks
 from routing.runs.lifecycle import control
@@ -103,3 +108,13 @@ def test_nor_does_a_rate_limit_a_mark_or_another_calls_wait(providers, messages)
     Waiter.objects.create(ticket="other", amount=1, expires_at=timezone.now() + timedelta(minutes=1))
     metered_call(replace(an_order, target=limited))
     assert (len(under_the_lock(messages)), Entry.objects.count(), Breaker.objects.count()) == (2, 1, 0)
+
+
+def test_frequent_statements_are_prepared_and_still_refuse(providers, messages, caplog):
+    for _ in range(USES_BEFORE_PREPARING * 3):  # The pool may have several connections.
+        assert isinstance(metered_call(order()), Settled)
+    set_ceiling("day", providers.bill())
+    messages.clear()
+    assert isinstance(metered_call(order()), OverCeiling)
+    assert any("pg_advisory_xact_lock" in each and ";EXECUTE geo_" in each for each in messages)
+    assert (audit.find_faults(), "prepared" in caplog.text) == ([], False)
