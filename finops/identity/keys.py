@@ -12,7 +12,7 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from catalog.common import planned
+from catalog.common import sql
 from catalog.common.errors import BadInput, Problem
 from catalog.common.locks import PEOPLE, locked
 from finops.identity import key_models, rates
@@ -133,7 +133,7 @@ def rows_of(statement: str, authorization_header: str | None, values: Sequence[A
     scheme, _space, secret = (authorization_header or "").strip().partition(" ")
     if scheme.lower() != "bearer":
         raise Unauthenticated(_("Send an API key in the header “Authorization: Bearer KEY”."))
-    if not (rows := planned.rows(statement, [*values, _digest(secret.strip())])):
+    if not (rows := sql.frequent_rows(statement, [*values, _digest(secret.strip())])):
         raise Unauthenticated(_("This API key is unknown or has been revoked."))
     return rows
 

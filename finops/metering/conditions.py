@@ -7,7 +7,7 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 from catalog.accounts import KEYRING_COLUMNS, KEYRING_JOIN, Keyring
-from catalog.common import planned
+from catalog.common import sql
 from finops.identity.actors import key_prefix
 from finops.ledger.days import Calendar
 from finops.models import Tenant
@@ -43,7 +43,8 @@ class Conditions(NamedTuple):
 
 def read(tenant: str, user: str = "") -> Conditions:
     prefix = key_prefix(user)
-    return of_rows(tenant, planned.rows(OF_A_KEY if prefix else OF_A_NAME, [prefix or user, tenant, tenant]))
+    statement = OF_A_KEY if prefix else OF_A_NAME
+    return of_rows(tenant, sql.frequent_rows(statement, [prefix or user, tenant, tenant]))
 
 
 def of_rows(tenant: str, rows: Sequence[Sequence[Any]]) -> Conditions:
