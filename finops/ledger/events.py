@@ -2,7 +2,7 @@
 
 from django.dispatch import Signal
 
-# These are sent under the money lock, so what a receiver stores commits with them.
+# These are sent in their cause's transaction, if any, so what a receiver stores commits with it.
 # With `entry`, the correction of a call, once the running totals include it.
 entry_corrected = Signal()
 # With `scope`: money already spent under that ceiling kept a call from being made.

@@ -50,7 +50,7 @@ def _call_waiting_tasks(tickets: Iterable[str], **_: object) -> None:
     ids = [int(each.removeprefix(TICKET_PREFIX)) for each in tickets if each.startswith(TICKET_PREFIX)]
     now = timezone.now()
     asleep = Task.objects.filter(pk__in=ids, status=Task.Status.PENDING, due_at__gt=now)
-    # Whoever is changing such a row may want another of these. A task that is missed asks again by itself.
+    # Whoever is changing such a row may be waiting for the money lock, which is held here.
     asleep = asleep.filter(pk__in=asleep.select_for_update(skip_locked=True, no_key=True).values("pk"))
     wake_workers(asleep.filter(left_to_the_server()).count())
     asleep.update(due_at=now)
