@@ -1,11 +1,14 @@
 """Ollama must be recognised whatever its listing says, since its compatible API cuts prompts in silence."""
 
+from dataclasses import replace
+
 import pytest
 
 from catalog import local
 from catalog.common.resumable import run
 from catalog.specs import ProviderSpec
-from tests.catalog.wire.loopback import Loopback, plain
+from catalog.wire.waiting import HangUp
+from tests.catalog.wire.loopback import STALL, Answer, Loopback, plain
 
 OFFICE = ProviderSpec(name="office")
 LISTED, VERSION = plain({"data": [{"id": "llama3.2:latest"}]}), plain({"version": "0.24.0"})
@@ -64,3 +67,12 @@ def test_a_server_is_asked_once_whether_its_model_sees_pictures(server, answers,
     server.play(*answers)
     assert [local.sees_pictures(server.connection("chat"), "a:b") for _ in range(2)] == [sees, sees]
     assert len(server.received) == len(answers)
+
+
+def test_a_hang_up_ends_the_wait_for_a_model_to_load_and_teaches_nothing(server):
+    connection = replace(server.connection("chat", silence=600), hang_up=HangUp())
+    server.play(LISTED, VERSION, Answer([connection.hang_up, STALL], status=None))
+    failure = run(local.served_model(connection, "a:b"))
+    assert (failure.hung_up, failure.surely_free) == (True, True)
+    assert not local.is_self_hosted(OFFICE, connection)
+    assert is_self_hosted(server, LISTED, VERSION)

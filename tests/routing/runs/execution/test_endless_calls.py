@@ -13,16 +13,22 @@ from geo_site.demo.providers import Answer, default_author
 from routing.models import Attempt, Run
 from routing.runs.lifecycle import control
 from routing.runs.state import live_text
+from routing.tables import control as tables
+from tests.routing.tables import sheets
 from tests.support.calls import in_the_background
 from tests.support.runs import drive, finished, planned, task
+
+
+@pytest.fixture(autouse=True)
+def _no_grace(monkeypatch):
+    monkeypatch.setattr(cancelling, "GRACE_SECONDS", 0)
+    monkeypatch.setattr(cancelling, "LOOK_SECONDS", 0.02)
 
 
 @pytest.mark.parametrize(
     "answer", [Answer("word " * 400, seconds=60), Answer("Hi", silent_seconds=60)], ids=["drips", "silent"]
 )
-def test_cancel_hangs_up_and_a_retry_finishes_the_run(analyst, providers, monkeypatch, answer):
-    monkeypatch.setattr(cancelling, "GRACE_SECONDS", 0)
-    monkeypatch.setattr(cancelling, "LOOK_SECONDS", 0.02)
+def test_cancel_hangs_up_and_a_retry_finishes_the_run(analyst, providers, answer):
     providers.author = lambda _: answer
     run = planned(analyst, task("a"))
     control.approve(analyst, run)
@@ -63,3 +69,16 @@ def test_saves_grow_no_faster_than_the_text_and_a_short_one_is_saved_at_every_be
     assert sum(saves) <= 3 * 600 * piece + 300 * live_text.CHARACTERS_PER_SECOND
     assert set(range(piece, 16_001, piece)) <= set(saves)
     assert saves[-1] > 400 * piece
+
+
+def test_a_cancelled_table_hangs_up_and_loses_no_row(analyst, providers):
+    providers.author = lambda _: Answer("[]", silent_seconds=60)
+    table = sheets.asked(analyst, sheets.as_csv(sheets.comments(5)))
+    tables.start(analyst, table)
+    with in_the_background(sheets.work_on, table) as result:
+        wait_until(lambda: providers.calls)
+        control.cancel(analyst, Run.objects.get())
+
+    assert (result.result(), Entry.objects.get().basis) == ("cancelled", "unconfirmed")
+    providers.author = sheets.model()
+    assert sheets.finish(analyst, table) == "done"
