@@ -8,7 +8,6 @@ import socket
 
 import uvicorn
 
-from catalog.wire import network
 from geo_site.server.application import Application
 from geo_site.server.connections import Connection
 
@@ -19,6 +18,8 @@ BACKLOG = 4096
 LONGEST_STOP_SECONDS = 930
 # Memory goes back to the system once the requests under way have fallen by this many, and to a quarter.
 BURST = 100
+# The second time, the burst's idle connections to providers have closed too.
+TIDYING_SECONDS = 1, 65
 # A call makes a few thousand objects, nearly all of which are freed without the collector.
 OBJECTS_BETWEEN_COLLECTIONS = 5000
 
@@ -56,7 +57,7 @@ class WebServer(uvicorn.Server):
         self._peak = max(self._peak, requests)
         if counter % 20 == 0 and self._peak >= max(requests + BURST, requests * 4):
             self._peak = requests
-            for seconds in 1, 2 * network.KEEP_ALIVE_SECONDS:  # By then its idle connections have closed too.
+            for seconds in TIDYING_SECONDS:
                 asyncio.get_running_loop().call_later(seconds, _give_memory_back)
         return await super().on_tick(counter)
 

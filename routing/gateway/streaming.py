@@ -63,7 +63,7 @@ class Stream:
             facts = self._facts(first) if isinstance(first, Opening) else {}
             await request.send(request.head(200, b"text/event-stream", facts))
         while unsent:
-            events = []
+            events: list[bytes] = []
             while unsent and len(events) < MOST_PIECES_A_WRITE:
                 events.append(_encoded(self._codec, news := unsent.popleft()))
             goes_on = not isinstance(news, (Answer, Refusal))

@@ -1,7 +1,8 @@
 """Where we rely on what a library does not promise. Run these before raising its ceiling in pyproject.toml.
 
 jsonschema's pattern engine is tried in tests/catalog/wire/test_patterns.py, aiohttp's connections in
-tests/catalog/wire/test_network.py, and the SQLite backend's behaviour in tests/geo_site/test_sqlite.py.
+tests/catalog/wire/test_network.py, Uvicorn's in tests/geo_site/server/test_connections.py, and the SQLite
+backend's behaviour in tests/geo_site/test_sqlite.py.
 """
 
 import re
@@ -29,7 +30,7 @@ HOOKS = {
 READ = "queries_logged run_on_commit needs_rollback wrap_database_errors"
 
 
-@pytest.mark.parametrize("library", ["aiohttp", "django", "jsonschema", "kombu"])
+@pytest.mark.parametrize("library", ["aiohttp", "django", "jsonschema", "kombu", "uvicorn"])
 def test_the_library_has_a_ceiling(library):
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     assert any(re.fullmatch(rf"{library}>=[\d.]+,<[\d.]+", each) for each in project["dependencies"])
