@@ -119,7 +119,7 @@ def gateway(
     streams: Annotated[int, typer.Option(min=1, max=2000, help="Slow streams to keep open.")] = 1000,
 ) -> None:
     """The gateway's latency, throughput and memory, beside LiteLLM's."""
-    from geo_site.bench.gateway import measure
+    from geo_site.bench.gateway.comparison import measure
 
     measure(litellm, streams)
 

@@ -15,11 +15,10 @@ from catalog.common.errors import Problem
 from catalog.common.terminal import echo, echo_table
 from finops.identity.actors import Actor
 from finops.models import Entry, Tenant
-from geo_site.bench import gateway_load as load
-from geo_site.bench import gateway_servers as servers
 from geo_site.bench import services
 from geo_site.bench.cluster import cluster
-from geo_site.bench.gateway_upstream import SLOW
+from geo_site.bench.gateway import load, servers
+from geo_site.bench.gateway.upstream import SLOW
 from retrieval.ingestion import collections, intake, reading, removal
 from routing.runs.lifecycle import retention, submission
 from routing.runs.lifecycle.control import cancel

@@ -11,12 +11,11 @@ from statistics import median
 import psycopg
 
 from catalog.common.terminal import echo, echo_table
-from geo_site.bench import gateway_load as load
-from geo_site.bench import gateway_servers as servers
 from geo_site.bench import services
 from geo_site.bench.cluster import cluster
 from geo_site.bench.database.children import check_ledger, child
 from geo_site.bench.database.rates import SECONDS, judged
+from geo_site.bench.gateway import load, servers
 from geo_site.bench.relay import relay
 
 CALLERS = 32

@@ -1,5 +1,6 @@
 """How many calls a second one database can hold and settle, with no provider and no web server."""
 
+import os
 import re
 import time
 from collections import defaultdict
@@ -54,6 +55,7 @@ def measure(*, on_postgresql: bool, rounds: int, against: Path | None) -> None:
         echo(f"Release {earlier.version}: {', '.join(f'{r:.0f} with {n}' for n, r in before.items())}.")
         echo(f"The best against its best: {judged(best / max(before.values()), 2)}")
     echo(verdict)
+    echo(f"Processors: {os.cpu_count()}. Load average: {os.getloadavg()[0]:.1f}.")
 
 
 def judged(ratio: float, least: float) -> str:

@@ -17,7 +17,7 @@ from django.conf import settings
 from catalog.common.errors import Problem
 from catalog.common.terminal import echo, echo_table
 from geo_site.bench.earlier import INHERITED
-from geo_site.bench.gateway_servers import Server, wait_for
+from geo_site.bench.gateway.servers import Server, wait_for
 from geo_site.bench.search.question_sets import Question, Text, read_set
 from geo_site.bench.search.ranking import CUT, as_file, fetch_models, ndcg
 from geo_site.bench.services import free_port, running

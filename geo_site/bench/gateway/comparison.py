@@ -15,9 +15,8 @@ from catalog.common.errors import Problem
 from catalog.common.terminal import echo, echo_table
 from finops.ledger import audit
 from finops.models import Entry, Hold
-from geo_site.bench import gateway_load as load
-from geo_site.bench import gateway_servers as servers
-from geo_site.bench import gateway_streams
+from geo_site.bench.gateway import load, servers
+from geo_site.bench.gateway import streams as gateway_streams
 
 WARM_UP_CALLS = 30
 ROUNDS = 3

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from catalog.common.errors import Problem
-from geo_site.bench.gateway_upstream import ANSWER
+from geo_site.bench.gateway.upstream import ANSWER
 
 MODEL = "bench"
 PAGE_PAUSE_SECONDS = 0.02

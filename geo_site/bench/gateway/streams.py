@@ -16,9 +16,9 @@ from catalog.common.leases import GRACE_BEATS
 from catalog.common.terminal import echo
 from finops.identity import people
 from finops.models import Hold, Role, Tenant
-from geo_site.bench import gateway_load as load
-from geo_site.bench.gateway_servers import Server
-from geo_site.bench.gateway_upstream import RELEASE, SLOW
+from geo_site.bench.gateway import load
+from geo_site.bench.gateway.servers import Server
+from geo_site.bench.gateway.upstream import RELEASE, SLOW
 from routing.policy.versions import current_policy
 
 WARM_UP_VIEWS = 30

@@ -18,8 +18,8 @@ from finops.identity import keys
 from finops.ledger.days import today
 from finops.models import Tenant
 from finops.models.keys import MOST_CALLS_A_MINUTE
-from geo_site.bench import gateway_upstream
-from geo_site.bench.gateway_load import MODEL
+from geo_site.bench.gateway import upstream as gateway_upstream
+from geo_site.bench.gateway.load import MODEL
 from geo_site.bench.services import free_port, running
 from geo_site.server.processes import OWN_COMMAND, child_environment
 from routing.policy.checks import checked

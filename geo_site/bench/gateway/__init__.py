@@ -1,0 +1,1 @@
+"""The benchmark of the gateway, and the load and servers that other benchmarks borrow."""
