@@ -16,6 +16,8 @@ from geo_site.postgresql.statements import statements_of
 # one in the same message does: the log is flushed in order, and the server answers only after both.
 UNFLUSHED = b"SET LOCAL synchronous_commit = off"
 FLUSH = b"SELECT pg_logical_emit_message(true, 'geo', '')"
+# A plan is kept while the table of holds, often empty when it is made, grows by hundreds of rows a second.
+BY_INDEX = [b"SET LOCAL enable_seqscan = off", b"SET LOCAL jit = off"]
 MAY_FLUSH = """
     SELECT bool_and(has_function_privilege(oid, 'execute')) FROM pg_proc
     WHERE proname = 'pg_logical_emit_message'
@@ -33,6 +35,7 @@ def commit(connection: psycopg.Connection[Any], waiting: Sequence[Deferred], *, 
     flushes_later = is_durable and has_written and _can_flush_later(connection)
     if flushes_later or not is_durable:
         parts += [UNFLUSHED]
+    parts += BY_INDEX if has_written else []
 
     statements, lock, places = statements_of(connection), None, {}
     for each in waiting:
