@@ -29,7 +29,8 @@ class Cut:
 
     def __init__(self, value: Any) -> None:
         # A real line end means nothing in JSON, so these can be dropped.
-        lines = storable(json.dumps(value, ensure_ascii=False, indent=0)).replace("\\n", "\\n\n").split("\n")
+        whole = storable(json.dumps(value, ensure_ascii=False, separators=(",\n", ": ")))
+        lines = whole.replace("\\n", "\\n\n").split("\n")
         self.fragments: dict[str, str] = {}
         depth = 0
         while len(lines := [self._add(text) for text in _grouped(lines)]) > 1:
