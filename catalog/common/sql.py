@@ -48,6 +48,15 @@ def insert(row: Model) -> None:
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
+def save(row: Model) -> None:
+    """Write every column of a stored row as `save` does, without its signals."""
+    fields = _insertion(type(row))[1]
+    settings = ", ".join(f'"{field.column}" = %s' for field in fields)
+    change(
+        f"UPDATE {row._meta.db_table} SET {settings} WHERE id = %s", [*prepared(fields, vars(row)), row.pk]
+    )
+
+
 def find(table: type[Row], **equal: Any) -> list[Row]:
     """What `filter(**equal)` finds, in order of id. Only for the table's own columns, and never for None."""
     where, values = _equalities(table, equal, " AND ")

@@ -182,7 +182,7 @@ class Walk:
         return next((each.kinds for each in answers if each.kinds), ())
 
     def block_on(self, target: Target) -> Block | None:
-        if self.overflow_of(target):
+        if self.tries and self.overflow_of(target):
             return "lasting"
         answer = self.turned_away.get(target.key)
         return block_of(answer) if answer else self.blocks.get(target.key)
@@ -201,6 +201,8 @@ class Walk:
 
     def is_spent(self, target: Target) -> bool:
         """Whether the tries so far say that this endpoint is not worth another."""
+        if not self.tries:
+            return False
         caller, outcomes = self.caller, [each.outcome for each in self.failures_at(target)]
         if len(outcomes) >= caller.calls_per_endpoint or "account" in outcomes:
             return True
@@ -228,9 +230,10 @@ class Walk:
 
     def _has_ended(self) -> bool:
         caller, tries = self.caller, self.tries
-        is_over = bool(tries) and (tries[-1].outcome in caller.accepts or tries[-1].hung_up)
+        if tries and (tries[-1].outcome in caller.accepts or tries[-1].hung_up):
+            return True
         paid = sum(not each.was_free for each in tries)
-        return is_over or len(tries) >= caller.most_calls or paid >= caller.most_paid_calls
+        return len(tries) >= caller.most_calls or paid >= caller.most_paid_calls
 
     def _stays_on(self, target: Target) -> bool:
         if not self.tries or not (last := self.tries[-1]).was_at(target):

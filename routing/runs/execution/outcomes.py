@@ -30,7 +30,7 @@ def record(handler: TaskHandler, dispatch: Dispatch, settled: Settled) -> None:
         _note_cut(handler, attempt, result)
     elif result.stop == "refused" or not handler.take(dispatch, attempt, result):
         _note_unusable(attempt, result)
-    attempt.save()
+    sql.save(attempt)
 
 
 def _note_failure(attempt: Attempt, failure: Failure) -> None:

@@ -31,7 +31,7 @@ from routing.runs.handlers import HANDLERS, Dispatch
 from routing.runs.lifecycle import endings, progress
 from routing.runs.prompting.prompts import Prompt
 from routing.runs.state import events, waking
-from routing.runs.state.claims import PARKED, Claim
+from routing.runs.state.claims import PARKED, Claim, count_due
 
 # A batch that no call has joined for this long goes, though other tasks of its run are still due.
 LONGEST_GATHERING = timedelta(minutes=1)
@@ -117,7 +117,7 @@ def _take_back(returned: Returned) -> None:
         endings.fail(claim, reason("internal_error", error=type(error).__name__))
     if claim.row().update(model="", provider=""):
         endings.put_aside(claim, timezone.now(), None, None)
-        waking.wake_workers(Task.objects.filter(waking.left_to_the_server(), pk=task.pk).count())
+        waking.wake_workers(count_due([task.pk]))
 
 
 def _record(claim: Claim, returned: Returned) -> None:

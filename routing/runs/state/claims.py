@@ -1,15 +1,17 @@
 """Taking a due task under a lease, and keeping that lease while it runs."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 from uuid import UUID
 
 from django.db import connection, transaction
-from django.db.models import F, Model, Q, QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from catalog.common import sql
+from catalog.common.commits import skip_flush
 from catalog.common.leases import Lease, LeaseLostError, clock
 from catalog.common.locks import CLAIMS, MONEY, RUN, locked
 from catalog.wire.events import Event, TextDelta
@@ -47,9 +49,11 @@ COUNTS = """
 """
 
 
-def count_due() -> int:
+def count_due(among: Sequence[int] | None = None) -> int:
+    """How many tasks a server could claim now: of all, or of those with these ids."""
     due, values = _due(None)
-    return sql.rows(f"SELECT COUNT(*) {due}", values)[0][0]
+    some = "" if among is None else f"AND routing_task.id IN ({sql.slots(len(among)) or 'NULL'})"
+    return sql.rows(f"SELECT COUNT(*) {due} {some}", [*values, *(among or ())])[0][0]
 
 
 def claim_next(own_run: UUID | None = None) -> "Claim | None":
@@ -62,9 +66,8 @@ def claim_next(own_run: UUID | None = None) -> "Claim | None":
         if task is None:
             return None
         is_taken_over = task.status == RUNNING
-        length, started_at = timedelta(seconds=rules.lease_seconds), task.started_at or timezone.now()
-        claim = Claim.claim(Task.objects.all(), task, length, status=RUNNING, started_at=started_at)
-    if claim and is_taken_over:
+        claim = _take(task, timedelta(seconds=rules.lease_seconds))
+    if is_taken_over:
         with locked(RUN.of(task.run_id), MONEY):
             if claim.is_held():
                 _write_off_lost_calls(task)
@@ -92,6 +95,17 @@ def _best(own_run: UUID | None, tasks_in_flight: int) -> Task | None:
     return next(iter(sql.load(Task, BEST.format(due=due, lock=lock), values)), None)
 
 
+def _take(task: Task, length: timedelta) -> "Claim":
+    """For a task that `_best` has found, whose row no one else can change meanwhile."""
+    now = timezone.now()
+    changes = {"claim": task.claim + 1, "due_at": now + length, "started_at": task.started_at or now}
+    sql.update(Task, {"id": task.pk}, status=RUNNING, **changes)
+    vars(task).update(status=RUNNING, **changes)
+    if connection.vendor == "sqlite":  # The power cut that would lose this claim also ends its holder.
+        skip_flush()
+    return Claim(Task.objects.all(), task, length)
+
+
 def _write_off_lost_calls(task: Task) -> None:
     lost = task.attempts.filter(outcome=Attempt.Outcome.CALLING)
     close_lapsed_holds(also=list(lost.values_list("call", flat=True)))
@@ -112,10 +126,6 @@ class Claim(Lease):
         super().__init__(wanted.filter(status=RUNNING), task, length)
         self.task, self._held = task, {"id": task.pk, "status": RUNNING, **self._token}
         self.forget_text()
-
-    @classmethod
-    def free(cls, model: type[Model]) -> Q:
-        return Q(due_at__lte=timezone.now()) & (~Q(status=RUNNING) | cls.lapsed(model))
 
     def is_held(self) -> bool:
         return sql.exists(Task, **self._held)

@@ -5,13 +5,12 @@ from collections.abc import Iterable
 
 from celery import current_app
 from django.db import transaction
-from django.db.models import Q
 from django.dispatch import receiver
 from django.utils import timezone
 
-from catalog.common.leases import clock
 from finops.ceilings.waiters import turn_came
 from routing.models import Run, Task
+from routing.runs.state.claims import count_due
 from routing.runs.state.threads import call_threads
 
 TICKET_PREFIX = "task:"
@@ -25,10 +24,6 @@ def ticket(task_id: int) -> str:
 
 def is_held_by_a_command(run: Run) -> bool:
     return run.command_lease_until is not None and run.command_lease_until > timezone.now()
-
-
-def left_to_the_server() -> Q:
-    return Q(run__command_lease_until=None) | Q(run__command_lease_until__lte=clock.cutoff(Run))
 
 
 def wake_workers(count: int) -> None:
@@ -51,6 +46,6 @@ def _call_waiting_tasks(tickets: Iterable[str], **_: object) -> None:
     now = timezone.now()
     asleep = Task.objects.filter(pk__in=ids, status=Task.Status.PENDING, due_at__gt=now)
     # Whoever is changing such a row may be waiting for the money lock, which is held here.
-    asleep = asleep.filter(pk__in=asleep.select_for_update(skip_locked=True, no_key=True).values("pk"))
-    wake_workers(asleep.filter(left_to_the_server()).count())
-    asleep.update(due_at=now)
+    woken = list(asleep.select_for_update(skip_locked=True, no_key=True).values_list("pk", flat=True))
+    Task.objects.filter(pk__in=woken).update(due_at=now)
+    wake_workers(count_due(woken))
