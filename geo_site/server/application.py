@@ -1,6 +1,6 @@
 """The web server's application: the gateway on the event loop, and Django on threads of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from itertools import takewhile
 from typing import Any
@@ -10,6 +10,7 @@ from wsgiref.util import FileWrapper
 from a2wsgi import WSGIMiddleware
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
+from django.db import connection
 
 from catalog.common.locks import release_connection
 from catalog.common.resumable import Threads
@@ -34,9 +35,8 @@ ASCII = bytes(range(128))
 
 class Application:
     def __init__(self, most_calls: int) -> None:
-        self._gateway = Gateway(
-            Threads(GATEWAY_THREADS, after_step=release_connection), Admission(most_calls)
-        )
+        threads = Threads(GATEWAY_THREADS, after_step=release_connection)
+        self._gateway = Gateway(threads, Admission(most_calls), _outage_check())
         django = Django()
         self._pages, self._programs = Site(django, PAGE_THREADS), Site(django, PROGRAM_THREADS)
         self._probes = Site(django, PROBE_THREADS)
@@ -90,3 +90,11 @@ class Site:
         # WSGI cannot tell X_Forwarded_For from the header that a proxy has set.
         scope["headers"] = [each for each in scope["headers"] if b"_" not in each[0]]
         await self._django(scope, read, send)
+
+
+def _outage_check() -> Callable[[], bool]:
+    if connection.vendor != "postgresql":
+        return lambda: False
+    from geo_site.postgresql.watch import watch
+
+    return lambda: watch.is_down

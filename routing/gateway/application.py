@@ -1,9 +1,11 @@
 """The gateway as an ASGI application. A call takes a thread while it computes, and none while it waits."""
 
 import asyncio
+from collections.abc import Callable
 
 from django.utils.translation import gettext as _
 
+from catalog.common.outages import Outage
 from catalog.common.resumable import Threads
 from routing.gateway.admission import Admission
 from routing.gateway.endpoints import Incoming
@@ -17,8 +19,12 @@ BUSY_RETRY_SECONDS = 1
 
 
 class Gateway:
-    def __init__(self, threads: Threads, admission: Admission) -> None:
-        self._threads, self._admission = threads, admission
+    """`is_down` says, without waiting, whether the database is known to be down."""
+
+    def __init__(
+        self, threads: Threads, admission: Admission, is_down: Callable[[], bool] = lambda: False
+    ) -> None:
+        self._threads, self._admission, self._is_down = threads, admission, is_down
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         request = Incoming(scope, receive, send, asyncio.get_running_loop())
@@ -26,6 +32,8 @@ class Gateway:
         try:
             if request.length is not None and request.length <= SMALL_BODY_BYTES:
                 await request.read()
+            if self._is_down():  # Paid answers that wait for it may have taken every thread.
+                raise Refusal.during(Outage.DOWN)
             key = hash((request.headers.get("Authorization"), request.headers.get("X-Api-Key")))
             if (place := self._admission.enter(key)) is None:
                 raise self._busy()

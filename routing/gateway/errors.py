@@ -38,9 +38,12 @@ class Refusal(Problem):
         outage = outage_behind(error)
         log.error("A gateway call broke: %s", error, exc_info=None if outage else error)
         if outage or isinstance(error, DatabaseFault):
-            message = (outage or Outage.DOWN).message
-            return cls(503, "database_unavailable", message, retry_after=RETRY_SECONDS)
+            return cls.during(outage or Outage.DOWN)
         return cls(500, "internal_error", _("The gateway failed. Its log has the cause."))
+
+    @classmethod
+    def during(cls, outage: Outage) -> "Refusal":
+        return cls(503, "database_unavailable", outage.message, retry_after=RETRY_SECONDS)
 
     def as_json(self) -> dict[str, Any]:
         """The error in OpenAI's shape."""
