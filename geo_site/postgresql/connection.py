@@ -2,7 +2,7 @@
 
 import select
 import time
-from typing import Any
+from typing import Any, Self
 
 import psycopg
 from psycopg.abc import PQGen
@@ -15,6 +15,14 @@ TRUSTED_SECONDS = 10
 
 
 class Connection(psycopg.Connection[Any]):
+    @classmethod
+    def connect(cls, *arguments: Any, **options: Any) -> Self:
+        try:
+            return super().connect(*arguments, **options)
+        except psycopg.OperationalError:
+            watch.suspect()  # Those who wait patiently for the pool would never ask.
+            raise
+
     _answered_at = 0.0
 
     def is_usable(self) -> bool:

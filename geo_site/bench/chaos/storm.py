@@ -23,7 +23,7 @@ WORKERS, WEB_SERVERS = 3, 2
 RULES = {"lease_seconds": 5, "tasks_in_flight": 64}
 # More tasks than this could reach the ceilings of a fresh install.
 TASKS_UNDER_THE_CEILINGS = 1000
-MOST_CALLS_BETWEEN_BLOWS = 250
+CALLS_BETWEEN_BLOWS = 250
 # Long enough for the web servers to give up on it.
 BRIEF_FREEZE_SECONDS = 2
 FAULTS = (Fault.OVERLOADED, Fault.RESET, Fault.BROKEN_STREAM, Fault.ERROR_IN_STREAM, Fault.BRIEF_RATE_LIMIT)
@@ -54,7 +54,7 @@ class Storm:
         }
         if database:
             blows["database crashed"] = partial(database.control, "restart", "-m", "immediate")
-        self._calls_between = min(MOST_CALLS_BETWEEN_BLOWS, tasks / (len(blows) + 1))
+        self._kinds, self._tasks = len(blows), tasks
         only_a_freeze = [("database frozen", partial(self._freeze, freeze))]
         self._blows = iter(only_a_freeze) if freeze else itertools.cycle(blows.items())
         self._make_room(tasks)
@@ -69,7 +69,9 @@ class Storm:
         return f"http://127.0.0.1:{port}"
 
     def is_due(self, calls: int) -> bool:
-        return calls // self._calls_between > self.dealt.total()
+        """A short storm deals each kind of blow once, and a long one goes on at a steady rate."""
+        once_each = min(self._kinds, calls * (self._kinds + 1) // self._tasks)
+        return max(once_each, calls // CALLS_BETWEEN_BLOWS) > self.dealt.total()
 
     def strike(self) -> bool:
         """Deal the next blow, if one is left."""
