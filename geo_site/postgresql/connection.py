@@ -15,6 +15,8 @@ TRUSTED_SECONDS = 10
 
 
 class Connection(psycopg.Connection[Any]):
+    _answered_at = 0.0
+
     @classmethod
     def connect(cls, *arguments: Any, **options: Any) -> Self:
         try:
@@ -22,8 +24,6 @@ class Connection(psycopg.Connection[Any]):
         except psycopg.OperationalError:
             watch.suspect()  # Those who wait patiently for the pool would never ask.
             raise
-
-    _answered_at = 0.0
 
     def is_usable(self) -> bool:
         """For an idle connection. It takes a round trip only where there is reason to doubt."""

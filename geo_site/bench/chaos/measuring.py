@@ -21,7 +21,7 @@ from geo_site.bench.cluster import cluster
 from geo_site.demo.providers import ReceivedCall
 from geo_site.demo.seeding import simulated_providers
 
-TICK_SECONDS, PROGRESS_SECONDS = 0.4, 15
+TICK_SECONDS, PROGRESS_SECONDS = 0.25, 15
 # Giving up: when no run has ended for this long, and when a hold outlives all work by this long.
 STALL_SECONDS, LAST_HOLD_SECONDS = 300, 120
 CASES_SHOWN = 3

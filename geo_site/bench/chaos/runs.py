@@ -1,6 +1,7 @@
 """A client of the API that sends the runs and sees them to their end. Like any client, it retries."""
 
 from collections.abc import Callable, Container, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -9,7 +10,7 @@ import httpx
 
 from geo_site.bench.chaos.work import Json, Kind, Run
 
-AT_ONCE = 40
+AT_ONCE, CONNECTIONS = 40, 4
 # A run that says it has failed is tried again, as its author would.
 MOST_RETRIES = 2
 
@@ -22,15 +23,19 @@ class Runs:
 
     def tend(self, billed: Container[str]) -> None:
         """Take each open run a step on. One to be cancelled is cancelled once its code is in `billed`."""
-        with suppress(httpx.TransportError, Unavailable):
-            page = self._ask("GET", f"?status=running&limit={AT_ONCE}")
-            running = {each["id"] for each in page["items"]}
-            for run in list(self.open):
-                if run.kind is Kind.CANCELLED and run.code in billed and run.id in running:
-                    self._ask("POST", f"/{run.id}/cancel")
-                elif run.id not in running:
-                    self._step(run)
+        with suppress(httpx.TransportError, Unavailable), ThreadPoolExecutor(CONNECTIONS) as pool:
+            running = {each["id"] for each in self._ask("GET", f"?status=running&limit={AT_ONCE}")["items"]}
+            # A few at a time, so that blows fall between them.
+            new = [run for run in self.open if not run.id][:CONNECTIONS]
+            stopped = [run for run in self.open if run.id and run.id not in running]
+            doomed = [run for run in self.open if run.kind is Kind.CANCELLED and run.code in billed]
+            steps = [pool.submit(self._cancel, run) for run in doomed if run.id in running]
+            for step in [*steps, *(pool.submit(self._step, run) for run in (*stopped, *new))]:
+                step.result()
         self.open += islice(self._unsent, AT_ONCE - len(self.open))
+
+    def _cancel(self, run: Run) -> None:
+        self._ask("POST", f"/{run.id}/cancel")
 
     def _step(self, run: Run) -> None:
         if not run.id:
@@ -38,7 +43,7 @@ class Runs:
             return
         report = self._ask("GET", f"/{run.id}")
         if report["status"] == "waiting" and run.kind is Kind.CANCELLED:
-            self._ask("POST", f"/{run.id}/cancel")
+            self._cancel(run)
         elif report["status"] == "waiting":
             self._ask("POST", f"/{run.id}/approve", json={"fingerprint": report["fingerprint"]})
         elif report["status"] in ("failed", "partial") and run.retries < MOST_RETRIES:
