@@ -20,23 +20,40 @@ Listing = tuple[ListedModel, ...] | Failure
 
 # By base URL. A hosted service is asked once whether it is Ollama, not before each call.
 _is_ollama: dict[str, bool] = {}
+_doubted_until: dict[str, float] = {}
 # By base URL and model: when its server was asked whether it sees pictures, and the answer.
 _sight: dict[tuple[str, str], tuple[float, bool | None]] = {}
 SIGHT_IS_KEPT_SECONDS = 30
-SIGHT_WAIT_SECONDS = 2
+# For a question that blocks its thread, of which the gateway has few.
+BRIEF_SECONDS = 2
+DOUBT_SECONDS = 10
 
 
-def is_self_hosted(provider: ProviderSpec, connection: Connection) -> bool:
+def is_self_hosted(provider: ProviderSpec, connection: Connection) -> Resumable[bool]:
     """Whether this is the `local` provider, or an Ollama that an operator added under another name."""
     if provider.is_local or provider.dialect != "chat":
         return provider.is_local
     if connection.base_url not in _is_ollama:
-        listed = run(list_models(connection))
-        if run(_answers_as_ollama(connection, listed)):
+        listed = yield from list_models(connection)
+        if (yield from _answers_as_ollama(connection, listed)):
             _is_ollama[connection.base_url] = True
         elif _rules_ollama_out(listed):
             _is_ollama[connection.base_url] = False
     return _is_ollama.get(connection.base_url, False)
+
+
+def is_surely_self_hosted(provider: ProviderSpec, connection: Connection) -> bool:
+    """It blocks, so a server that is slow to say counts as hosted, and is left alone for a while."""
+    url = connection.base_url
+    if not provider.is_local and url not in _is_ollama and time.monotonic() < _doubted_until.get(url, 0):
+        return False
+    if not (answer := run(is_self_hosted(provider, _brief(connection)))):
+        _doubted_until[url] = time.monotonic() + DOUBT_SECONDS
+    return answer
+
+
+def _brief(connection: Connection) -> Connection:
+    return replace(connection, connect_seconds=BRIEF_SECONDS, silence_seconds=BRIEF_SECONDS)
 
 
 def _answers_as_ollama(connection: Connection, listed: Listing) -> Resumable[bool]:
@@ -80,8 +97,7 @@ def sees_pictures(connection: Connection, api_id: str) -> bool | None:
     if asked_at is None or (
         time.monotonic() - asked_at > SIGHT_IS_KEPT_SECONDS and not database.in_atomic_block
     ):
-        brief = replace(connection, connect_seconds=SIGHT_WAIT_SECONDS, silence_seconds=SIGHT_WAIT_SECONDS)
-        told = run(_ask_about_sight(brief, key[1]))
+        told = run(_ask_about_sight(_brief(connection), key[1]))
         answer = answer if told is None else told
         _sight[key] = time.monotonic(), answer
     return answer

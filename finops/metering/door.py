@@ -188,7 +188,7 @@ def _call(held: Held, send: local.Send, hang_up: HangUp | None) -> Resumable[Rep
     try:
         if isinstance(request, EmbeddingRequest):
             return (yield from client.embed(account, engine, request))
-        if local.is_self_hosted(quote.target.provider, account):
+        if (yield from local.is_self_hosted(quote.target.provider, account)):
             return (yield from local.call(send, account, engine, request, quote.likely_input))
         return (yield from send(account, engine, request))
     except Exception as error:

@@ -100,6 +100,6 @@ def _is_self_hosted(target: Target, tenant: Tenant) -> bool:
         return False
     keys = accounts.Keyring(tenant.name).connections(provider)
     return bool(keys) and all(
-        urlsplit(each.base_url).hostname != OLLAMA_CLOUD and local.is_self_hosted(provider, each)
+        urlsplit(each.base_url).hostname != OLLAMA_CLOUD and local.is_surely_self_hosted(provider, each)
         for each in keys
     )

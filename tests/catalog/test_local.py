@@ -19,6 +19,7 @@ BROKEN, ABSENT = plain({"error": "bad manifest"}, 500), plain({}, 404)
 def server(monkeypatch):
     monkeypatch.setattr(local, "_is_ollama", {})
     monkeypatch.setattr(local, "_sight", {})
+    monkeypatch.setattr(local, "_doubted_until", {})
     with Loopback() as server:
         yield server
         server.shutdown()
@@ -26,7 +27,7 @@ def server(monkeypatch):
 
 def is_self_hosted(server, *answers):
     server.play(*answers)
-    return local.is_self_hosted(OFFICE, server.connection("chat"))
+    return run(local.is_self_hosted(OFFICE, server.connection("chat")))
 
 
 @pytest.mark.parametrize("listing", [plain({"data": None}), BROKEN], ids=["nothing pulled yet", "broken"])
@@ -40,6 +41,14 @@ def test_an_ollama_that_lists_nothing_is_known_by_its_version(server, listing):
 def test_one_missed_answer_does_not_pass_an_ollama_for_another_server(server):
     assert not is_self_hosted(server, LISTED, BROKEN)
     assert is_self_hosted(server, LISTED, VERSION)
+
+
+def test_a_server_that_does_not_say_what_it_is_holds_up_one_screening_and_not_each(server):
+    server.play(BROKEN, BROKEN)
+    assert not any(local.is_surely_self_hosted(OFFICE, server.connection("chat")) for _ in range(3))
+    assert len(server.received) == 2
+    assert is_self_hosted(server, LISTED, VERSION)
+    assert local.is_surely_self_hosted(OFFICE, server.connection("chat"))
 
 
 @pytest.mark.parametrize("answers", [[plain({"data": [{"id": "deepseek-chat"}]})], [ABSENT, ABSENT]])
@@ -74,5 +83,5 @@ def test_a_hang_up_ends_the_wait_for_a_model_to_load_and_teaches_nothing(server)
     server.play(LISTED, VERSION, Answer([connection.hang_up, STALL], status=None))
     failure = run(local.served_model(connection, "a:b"))
     assert (failure.hung_up, failure.surely_free) == (True, True)
-    assert not local.is_self_hosted(OFFICE, connection)
+    assert not run(local.is_self_hosted(OFFICE, connection))
     assert is_self_hosted(server, LISTED, VERSION)

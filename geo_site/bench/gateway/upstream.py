@@ -31,6 +31,8 @@ def _head(kind: str) -> bytes:
 CHOICE = {"index": 0, "message": {"role": "assistant", "content": ANSWER}, "finish_reason": "stop"}
 COMPLETION = {**HEADING, "object": "chat.completion", "choices": [CHOICE], "usage": USAGE}
 WHOLE = _head("application/json") + _chunked(json.dumps(COMPLETION).encode()) + _chunked(b"")
+LISTING = {"object": "list", "data": [{"id": "bench", "object": "model"}]}
+MODELS = _head("application/json") + _chunked(json.dumps(LISTING).encode()) + _chunked(b"")
 OPENING = _head("text/event-stream") + _event({"role": "assistant", "content": ANSWER})
 PIECE = _event({"content": " more"})
 ENDING = _event({}, "stop", usage=USAGE) + _chunked(b"data: [DONE]\n\n") + _chunked(b"")
@@ -44,6 +46,9 @@ async def serve(port: int) -> None:
         with suppress(asyncio.IncompleteReadError, ConnectionError):
             while True:
                 head = (await reader.readuntil(b"\r\n\r\n")).lower()
+                if head.startswith(b"get "):
+                    writer.write(MODELS)
+                    continue
                 body = await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
                 releases = before = releases + (RELEASE.encode() in body)
                 if not json.loads(body).get("stream"):
