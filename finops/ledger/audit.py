@@ -37,8 +37,8 @@ def find_faults() -> list[str]:
         open_holds = held_by_open_holds()
         # A correction can move the sums of its whole call.
         days = Entry.objects.filter(call__in=since.values("call")).values(booked_on=booked_on_in_sql())
-        for table in rollup.BY_DAY:
-            kept[table] |= _by_key(table, table.objects.filter(day__in=days).values())
+        for daily in rollup.BY_DAY:
+            kept[daily] |= _by_key(daily, daily.objects.filter(day__in=days).values())
         kept[RunSum] |= _by_key(RunSum, RunSum.objects.filter(run__in=since.values("run")).values())
         keys = {key for entry in since for key in Payer.of(entry).totals(entry.day).values()}
         kept[SummedTotal] |= _by_key(SummedTotal, SummedTotal.objects.filter(key__in=keys).values())
