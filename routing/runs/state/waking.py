@@ -45,7 +45,7 @@ def _call_waiting_tasks(tickets: Iterable[str], **_: object) -> None:
     ids = [int(each.removeprefix(TICKET_PREFIX)) for each in tickets if each.startswith(TICKET_PREFIX)]
     now = timezone.now()
     asleep = Task.objects.filter(pk__in=ids, status=Task.Status.PENDING, due_at__gt=now)
-    # Whoever is changing such a row may be waiting for the money lock, which is held here.
+    # Whoever is changing such a row may want another of these. A task that is missed asks again by itself.
     woken = list(asleep.select_for_update(skip_locked=True, no_key=True).values_list("pk", flat=True))
     Task.objects.filter(pk__in=woken).update(due_at=now)
     wake_workers(count_due(woken))
