@@ -24,6 +24,8 @@ from routing.gateway.errors import Refusal
 # As `max_output_tokens` or a search's `max_steps`, where the caller sets no limit.
 NO_LIMIT = 0
 
+_compact = json.JSONEncoder(separators=(",", ":")).encode
+
 
 @dataclass(frozen=True)
 class Call:
@@ -139,4 +141,4 @@ class Codec(ABC):
 
 def server_event(data: Json, name: str = "") -> bytes:
     heading = f"event: {name}\n" if name else ""
-    return f"{heading}data: {json.dumps(data, separators=(',', ':'))}\n\n".encode()
+    return f"{heading}data: {_compact(data)}\n\n".encode()

@@ -70,6 +70,7 @@ class LiveEvents:
     def finish(self) -> None:
         for text in (self._prose, *self._arguments.values()):
             text.finish()
+        del self._prose, self._arguments  # They refer back, which would keep the whole call in memory.
 
     def complete(self, reply: Reply) -> None:
         """Tells the calls and arguments that did not come in pieces."""

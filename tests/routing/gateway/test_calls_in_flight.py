@@ -1,5 +1,6 @@
 """Calls through the real server: what waiting ones cost, and the limit on them."""
 
+import gc
 import random
 import threading
 from contextlib import ExitStack
@@ -13,6 +14,8 @@ from geo_site.bench.services import wait_until
 from geo_site.demo.providers import default_author
 from geo_site.server import application
 from routing.gateway.admission import Admission
+from routing.gateway.endpoints import Incoming
+from routing.gateway.feed import Feed
 from tests.support.calls import Gate, ledger_total
 from tests.support.web_server import start_stream, web_server
 
@@ -43,6 +46,19 @@ def test_a_full_server_refuses_its_busiest_tenant_serves_another_and_settles_all
         assert stack.enter_context(start_stream(url, key, "Hello")).getresponse().status == 200
     assert (Entry.objects.filter(basis="computed").count(), Hold.objects.count()) == (10, 0)
     assert ledger_total() == providers.bill()
+
+
+def test_a_call_that_has_ended_is_freed_without_the_collector(http, providers):
+    gc.collect()
+    gc.disable()
+    try:
+        for model, stream in ("haiku-5.5", False), ("haiku-5.5", True), ("no-such-model", True):
+            body = {"model": model, "stream": stream, "messages": [{"role": "user", "content": "Hello"}]}
+            http.post("/v1/chat/completions", json=body)
+        wait_until(lambda: not any(type(each) in (Incoming, Feed) for each in gc.get_objects()), 5)
+    finally:
+        gc.enable()
+    assert len(providers.calls) == 2
 
 
 def test_no_tenant_is_refused_while_a_busier_one_would_get_in():
