@@ -7,7 +7,7 @@ import sqlite3
 import subprocess
 import time
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 
@@ -56,6 +56,7 @@ class Storm:
             blows["database crashed"] = partial(database.control, "restart", "-m", "immediate")
         self._kinds, self._tasks = len(blows), tasks
         only_a_freeze = [("database frozen", partial(self._freeze, freeze))]
+        self._blows: Iterator[tuple[str, Callable[[], None]]]
         self._blows = iter(only_a_freeze) if freeze else itertools.cycle(blows.items())
         self._make_room(tasks)
         site.start("beat")
