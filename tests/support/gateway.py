@@ -36,9 +36,9 @@ def middleware(get_response):
 def _exchange(request):
     source = request.META["wsgi.input"] if "Transfer-Encoding" in request.headers else request
     body, sent, thread = source.read(), [], ThisThread()
-    headers = [
-        (name.lower().encode(), text.encode("latin-1")) for name, text in request.headers.items() if text
-    ]
+    given = {name.lower(): text for name, text in request.headers.items()}
+    given["content-length"] = given.get("content-length") or "0"
+    headers = [(name.encode(), text.encode("latin-1")) for name, text in given.items()]
 
     async def receive():
         return {"type": "http.request", "body": body}
