@@ -1,4 +1,4 @@
-"""What each provider's batch API takes. `docs/reference/overnight.md` gives the sources."""
+"""What each provider's batch API takes. `docs/runs/overnight.md` gives the sources."""
 
 from dataclasses import dataclass
 

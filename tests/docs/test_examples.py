@@ -44,7 +44,7 @@ REPORTS = ("geo catalog audit", "geo watchdogs")
 BEFOREHAND = {
     "docs/operators.md": 'geo run "Write a note on our refund policy" --yes',
     "docs/finance.md": 'geo run "Write a note on our refund policy" --yes',
-    "docs/reference/documents.md": "geo ingest contracts --collection contracts",
+    "docs/documents/embedding-models.md": "geo ingest contracts --collection contracts",
 }
 SERVER = "http://127.0.0.1:8000"
 

@@ -108,7 +108,7 @@ def test_the_manual_and_the_api_have_the_same_calls():
         for path, methods in api.get_openapi_schema()["paths"].items()
         for method in methods
     }
-    calls = (span for span in manual.spans("docs/reference/http.md") if re.match(r"[A-Z]+ /(?!v1/)", span))
+    calls = (span for span in manual.spans("docs/api/http-api.md") if re.match(r"[A-Z]+ /(?!v1/)", span))
     assert set(calls) == served
 
 
@@ -116,4 +116,4 @@ def test_every_field_of_a_run_is_documented(geo, providers):
     run = geo("run", "Compare our pricing with three rivals", "--yes", "--json").json
     task = next(task for task in run["tasks"] if task["sources"])
     fields = {*run, *task, *task["attempts"][0], *task["sources"][0]}
-    assert fields - set(manual.spans("docs/reference/commands.md")) == set()
+    assert fields - set(manual.spans("docs/api/run-json.md")) == set()

@@ -58,7 +58,7 @@ def test_the_compiled_catalogue_equals_its_source(portuguese):
     compiled = entries(PROJECT / "geo_site" / CATALOGUE.with_suffix(".mo"))
     assert {key(entry): forms(entry.string) for entry in compiled} == {
         key(entry): forms(entry.string) for entry in portuguese
-    }, "django.mo is stale: compile it as docs/reference/translating.md says."
+    }, "django.mo is stale: compile it as docs/development/translating.md says."
 
 
 def test_a_member_reads_a_run_in_portuguese(providers, analyst):
@@ -83,4 +83,4 @@ def test_no_string_in_the_code_is_missing_from_the_catalogue(portuguese, tmp_pat
     assert ("", "Approve and run") in found and ("", "its breaker is open") in found
     missing = sorted(found - {key(entry) for entry in portuguese})
     listed = "\n".join(" | ".join(filter(None, each)) for each in missing)
-    assert not missing, f"Translate these, as docs/reference/translating.md says:\n{listed}"
+    assert not missing, f"Translate these, as docs/development/translating.md says:\n{listed}"

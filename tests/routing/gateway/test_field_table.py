@@ -18,7 +18,7 @@ from tests.routing.gateway.formats import CITY, FORMATS
 from tests.support.media import pdf_bytes, picture_bytes
 from tests.support.providers import set_up
 
-MANUAL = Path(__file__).parents[3] / "docs/api.md"
+MANUAL = Path(__file__).parents[3] / "docs/gateway/fields.md"
 # Between them, they have and lack each ability. The first two get every example, the rest when needed.
 MODELS = ("gpt-5.5", "local", "sonnet-5.5", "gemini-3.1-pro", "perplexity-low")
 # A local server shows its reasoning unasked, and has no search.
