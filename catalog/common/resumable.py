@@ -11,6 +11,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Coroutine, Generator, Hashable
+from contextlib import suppress
 from contextvars import Context, copy_context
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -153,8 +154,15 @@ class _Background:
         with self._starting:
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
-                threading.Thread(target=self._loop.run_forever, name="waits", daemon=True).start()
+                threading.Thread(target=_keep_running, args=[self._loop], name="waits", daemon=True).start()
             return self._loop
+
+
+def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
+    """asyncio stops when a wait raises one of these. Its caller gets it, and the other waits must go on."""
+    while True:
+        with suppress(KeyboardInterrupt, SystemExit):
+            loop.run_forever()
 
 
 _background = _Background()
