@@ -27,7 +27,7 @@ from routing.gateway.reusing import ReusingCall
 from routing.models.calls import LoggedCall, StoredAnswer
 from routing.models.gateway import KeptTurn
 from tests.finops.admin.pages import new
-from tests.routing.gateway.formats import FORMATS
+from tests.routing.gateway.formats import FORMATS, events_in
 from tests.routing.gateway.test_call_log import MARK, post, row_of
 from tests.support.commands import serving
 from tests.support.forms import form_in
@@ -219,7 +219,11 @@ def hold_until_all_wait(providers, monkeypatch, count):
 def test_fifty_identical_calls_at_once_reach_the_provider_once(http, providers, monkeypatch):
     hold_until_all_wait(providers, monkeypatch, 49)
     replies = at_once(50, lambda number: post(http, stream=number < 3))
-    assert all("Hello." in each.text for each in replies)
+    for stream in replies[:3]:
+        assert (
+            "".join(e["choices"][0]["delta"].get("content") or "" for e in events_in(stream.text)) == "Hello."
+        )
+    assert all("Hello." in each.text for each in replies[3:])
     assert sorted(each.headers["X-Geo-Cache"] for each in replies) == ["hit"] * 49 + ["miss"]
     assert (len(providers.calls), Entry.objects.filter(tier="reused").count()) == (1, 49)
     assert (verdict(http, headers=key_of("rival")), len(providers.calls)) == ("miss", 2)
