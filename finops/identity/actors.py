@@ -23,6 +23,11 @@ def key_name(name: str, prefix: str) -> str:
     return f"{name} (key {prefix})".strip()
 
 
+def actor_label(actor_name: str) -> str:
+    """An actor's name in the reader's language."""
+    return KEY_NAME.sub(lambda found: _("(key %(prefix)s)") % {"prefix": found[1]}, actor_name)
+
+
 def key_prefix(actor_name: str) -> str:
     """The start of the key that an actor's name stands for, or "" for a person or the terminal."""
     return found[1] if (found := KEY_NAME.search(actor_name)) else ""

@@ -11,6 +11,10 @@ STEPS = {
     "sample": _("Run a sample"),
     "outage": _("Take a provider down"),
     "ceiling": _("Meet a ceiling"),
+    "adapt": _("Let a plan adapt"),
+    "gateway": _("Call the gateway"),
+    "page": _("Read a web page"),
+    "table": _("Label a sheet"),
 }
 HIDDEN = "hidden"
 SESSION_KEY = "tour_step"

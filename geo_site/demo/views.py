@@ -1,15 +1,20 @@
 """The demo's one-click roles, and the tour's controls. A real install has neither."""
 
+from decimal import Decimal
 from functools import wraps
 
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.translation import get_language
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from catalog.common.amounts import show_usd
 from catalog.common.forms.problems import problem_as_message
 from finops.identity.access import View
 from finops.identity.actors import Actor
@@ -17,13 +22,19 @@ from finops.models import Member, Role
 from geo_site.demo import faults
 from geo_site.demo.tour import HIDDEN, STEPS, Tour
 from geo_site.pages.sign_in import MEMBER_BACKEND
-from routing.runs.lifecycle import submission
 
 SWITCHES = {
     "provider-down": faults.take_provider_down,
     "provider-back": faults.bring_provider_back,
     "lower-ceiling": faults.lower_ceiling,
     "lift-ceiling": faults.lift_ceiling,
+}
+RUNS = ("run-sample", "run-comparison", "run-audit", "run-table")
+PAGES = {
+    "see-alert": (Role.FINANCE, "alerts"),
+    "see-calls": (Role.OPERATOR, "calls"),
+    "see-connect": (Role.OPERATOR, "connect"),
+    "see-savings": (Role.FINANCE, "savings"),
 }
 
 
@@ -49,11 +60,14 @@ def sign_in_as(request: HttpRequest, role: str) -> HttpResponse:
 @demo_control
 def tour(request: HttpRequest) -> HttpResponse:
     control = request.POST.get("control", "")
-    if control == "run-sample":
-        return _plan_sample(request)
-    if control == "see-alert":
-        _become(request, Role.FINANCE)
-        return redirect("alerts")
+    if control in (*RUNS, "call-gateway"):
+        with problem_as_message(request):
+            return _prepare_run(request, control) if control in RUNS else _call_gateway(request)
+        return redirect("home")
+    if control in PAGES:
+        role, page = PAGES[control]
+        _become(request, role)
+        return redirect(page)
     if control in SWITCHES:
         SWITCHES[control]()
     elif control in (*STEPS, HIDDEN):
@@ -69,15 +83,41 @@ def _to_next(request: HttpRequest) -> HttpResponse:
     return redirect(page if is_ours else "home")
 
 
-def _plan_sample(request: HttpRequest) -> HttpResponse:
+def _prepare_run(request: HttpRequest, control: str) -> HttpResponse:
     # Imported here because a real install should not read the samples at every start.
-    from geo_site.demo.providers.samples import SAMPLE_REQUESTS
+    from geo_site.demo import sample_runs
 
-    sample, analyst = SAMPLE_REQUESTS[0], Actor.of(_become(request, Role.ANALYST))
-    terms = submission.Terms(title=sample.title)
-    with problem_as_message(request):
-        return redirect(submission.submit_request(analyst, sample.request, terms))
-    return redirect("home")
+    analyst, language = Actor.of(_become(request, Role.ANALYST)), _language()
+    if faults.is_ceiling_lowered() and Tour(request).step != "ceiling":
+        faults.lift_ceiling()
+        messages.success(request, _("The ceiling is back where it was, so that this step can spend."))
+    match control:
+        case "run-comparison":
+            return redirect(sample_runs.plan_comparison(analyst, language))
+        case "run-audit":
+            return redirect(sample_runs.plan_audit(analyst, language, _own_address(request)))
+        case "run-table":
+            return redirect(sample_runs.price_table(analyst, language))
+    return redirect(sample_runs.plan_brief(analyst))
+
+
+def _call_gateway(request: HttpRequest) -> HttpResponse:
+    from geo_site.demo.sample_calls import call_twice
+
+    replies = call_twice(_become(request, Role.OPERATOR), _language(), _own_address(request))
+    first, second = (show_usd(Decimal(headers["X-Geo-Cost-Usd"])) for headers in replies)
+    message = _("This is the first call, which cost %(first)s. The same call again cost %(second)s.")
+    messages.success(request, message % {"first": first, "second": second})
+    return redirect("call", replies[0]["X-Request-Id"])
+
+
+def _language() -> str:
+    return get_language().partition("-")[0]
+
+
+def _own_address(request: HttpRequest) -> str:
+    """Where this server listens, whatever host the browser named."""
+    return f"http://127.0.0.1:{request.META['SERVER_PORT']}"
 
 
 def _become(request: HttpRequest, role: str) -> Member:

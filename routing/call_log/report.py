@@ -21,7 +21,9 @@ from routing.gateway.responses.codec import ResponsesCodec
 from routing.gateway.responses.storage import History
 from routing.models import Attempt
 from routing.models.calls import CallText, LoggedCall
+from routing.router.outputs import reason
 from routing.runs.transcripts.recording import prompt_as_json
+from routing.wording import say
 
 Json = dict[str, Any]
 
@@ -37,7 +39,7 @@ def row_as_json(row: LoggedCall) -> Json:
         "streamed": row.is_streamed,
         "cost_usd": plain(row.cost),
         "replay_of": row.replay_of or None,
-        **dict.fromkeys(("error", "reused_from", "saved_usd")),
+        **dict.fromkeys(("error", "reused_from", "saved_usd", "personal_data")),
         **{name: value for name, value in _loaded(row.details).items() if name != "mark"},
     }
 
@@ -87,6 +89,12 @@ class CallReport:
     @property
     def saved(self) -> Decimal | None:
         return Decimal(saved) if (saved := self.details.get("saved_usd")) else None
+
+    @property
+    def personal_data_note(self) -> str:
+        """What was done about personal data on its way out, in words."""
+        action, _colon, kinds = self.details.get("personal_data", "").partition(": ")
+        return action and say(reason(f"personal_data_{action}", kinds=kinds.split(", ")))
 
     @property
     def attempts(self) -> list[Json]:

@@ -34,6 +34,7 @@ from finops.metering.holds import Labels, Waiting
 from finops.metering.orders import Answer, Order, Settled
 from finops.metering.settlement import outcome_of
 from finops.metering.walk import Send, Walk
+from finops.privacy.screening import summary
 from routing.gateway.errors import Refusal
 from routing.gateway.tags import labels_for
 from routing.models.calls import LONGEST_MODEL, LoggedCall, new_request_id
@@ -119,6 +120,8 @@ class Record:
             if on_settled:
                 on_settled(settled)
             self._note_settled(settled)
+            if found := summary([order.screening]):
+                self.details["personal_data"] = found
             if self.outcome in GATEWAY.accepts:
                 self.write()
 

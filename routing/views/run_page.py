@@ -64,7 +64,6 @@ class RunPage:
     def __init__(self, run: Run, actor: Actor) -> None:
         self.run, self.actor, self.report = run, actor, RunReport(run)
         self.may_act = run.tenant.name in actor.spendable_tenants
-        self.counts = Counter(task.row.status for task in self.report.tasks)
         # The template that shows the run: the two stages before approval have one each.
         self.stage = run.status if run.status in (Run.Status.PLANNING, Run.Status.PLANNED) else "work"
         if run.status == Run.Status.WAITING and not run.approved_at:
@@ -99,6 +98,11 @@ class RunPage:
     @property
     def plan_tasks(self) -> list[TaskPart]:
         return [part for part in self.tasks if part.node]
+
+    @property
+    def counts(self) -> Counter[str]:
+        """The tasks by status, as they are drawn: a task's copies count in its place."""
+        return Counter(part.task.row.status for part in self.plan_tasks)
 
     @property
     def pictures(self) -> list[Attachment]:

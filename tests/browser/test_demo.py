@@ -75,7 +75,7 @@ def test_the_tour_leads_through_a_run_a_fallback_and_a_ceiling(visitor):
 
     press(visitor, "See the alert")
     expect(find(".alerts h2").first).to_contain_text("tenant default turned a call away")
-    press(visitor, "Put it back", "End the tour")
+    press(visitor, "Put it back", "Label a sheet", "End the tour")
     expect(find("#tour")).to_be_hidden()
     expect(find(".demo-banner")).to_have_text("Simulated demo: no real models, no real money. Show the tour")
 
@@ -83,10 +83,7 @@ def test_the_tour_leads_through_a_run_a_fallback_and_a_ceiling(visitor):
 @pytest.mark.long
 def test_a_plan_grows_is_checked_and_waits_for_a_sign_off(visitor, demo):
     status, find = visitor.locator("#status"), visitor.locator
-    press(visitor, "Enter as analyst")
-    visitor.goto(f"{demo.url}/runs/new/")
-    visitor.get_by_role("button", name="Rivals, profiled and checked").click()
-    find("form:has(#id_request) button.primary").click()
+    press(visitor, "Enter as analyst", "Let a plan adapt", "Plan a comparison")
     expect(status).to_have_text("planned")
     expect(find(".node")).to_have_count(5)
 
@@ -104,6 +101,23 @@ def test_a_plan_grows_is_checked_and_waits_for_a_sign_off(visitor, demo):
     press(visitor, "Go on")
     expect(status).to_have_text("done")
     expect(find(".answer .card-head")).to_contain_text("translate")
+
+
+@pytest.mark.long
+def test_the_tour_calls_the_gateway_reads_a_page_and_labels_a_sheet(visitor):
+    status, main = visitor.locator("#status"), visitor.locator("main")
+    press(visitor, "Enter as finance", "Call the gateway", "Send the two calls")
+    expect(main).to_contain_text("The same call again cost US$ 0.00.")
+    assert flaws_of(visitor) == []
+
+    press(visitor, "Next step", "Plan an audit", "Approve and run")
+    expect(visitor.locator(".answer")).to_contain_text("asks search engines to leave it out")
+
+    press(visitor, "Next step", "Price a sample sheet", "Run with local labels")
+    expect(status).to_have_text("done", timeout=120_000)
+    expect(main).to_contain_text("Local classifier")
+    press(visitor, "See the savings")
+    expect(visitor.locator("h1")).to_have_text("Savings")
 
 
 def flaws_of(page):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from geo_site.demo.providers.vocabulary import Answer, Prompt, Source
 
+from .customer import answer_to_customer
 from .library import DATA, EXAMPLES, load, sample_for
 from .reading import Brief, folded, shortened
 
@@ -19,6 +20,8 @@ def answer_for(prompt: Prompt, brief: Brief) -> Answer:
 
 
 def _first_answer(prompt: Prompt, brief: Brief) -> Answer:
+    if reply := answer_to_customer(brief.request):
+        return Answer(reply)
     sample = sample_for(brief.request) or sample_for(brief.request, EXAMPLES)
     written = sample.answer_to(brief.task_type, brief.description) if sample else None
     if sample and written:

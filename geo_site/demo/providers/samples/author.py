@@ -11,7 +11,7 @@ from .adapting import listed_items, verdict_on
 from .answers import answer_for
 from .instances import instance_of
 from .planner import plan_for, question_for
-from .reading import read_brief
+from .reading import folded, read_brief
 
 
 def write_answer(prompt: Prompt) -> Answer:
@@ -68,10 +68,17 @@ def _table_rows(text: str, rows_schema: dict[str, Any]) -> list[dict[str, Any]]:
         except (ValueError, LookupError, TypeError):
             continue
         for name, field in fields.items():
-            if name != "row" and "enum" in field:  # Arbitrary, but the same for the same text.
-                row[name] = field["enum"][zlib.crc32(ascii(given.get("text")).encode()) % len(field["enum"])]
+            if name != "row" and "enum" in field:
+                row[name] = _label(str(given.get("text")), field["enum"])
         rows.append(row)
     return rows
+
+
+def _label(text: str, labels: list[Any]) -> Any:
+    """A label that the text names. Failing that an arbitrary one, but the same for the same text."""
+    words = f" {folded(text)} "
+    named = [label for label in labels if f" {folded(str(label))} " in words] or labels
+    return named[zlib.crc32(ascii(text).encode()) % len(named)]
 
 
 def _json(value: object) -> str:
