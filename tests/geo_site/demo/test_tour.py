@@ -29,17 +29,17 @@ def visitor(database):
 def test_a_real_install_has_no_tour(visitor):
     ceilings = Ceiling.objects.count()
     assert TOUR not in visitor.get("/runs/").text
-    for control in ("call-gateway", *RUNS, *PAGES, *SWITCHES):
-        assert visitor.post(TOUR, {"control": control}).status_code == 404
+    for name in ("call-gateway", *RUNS, *PAGES, *SWITCHES):
+        assert visitor.post(TOUR, {"control": name}).status_code == 404
         assert (faults.is_provider_down(), Ceiling.objects.count()) == (False, ceilings)
     assert not Run.objects.exists()
 
 
 def test_each_switch_may_be_pressed_twice(visitor, settings):
     settings.GEO_IS_DEMO, states = True, []
-    for control in SWITCHES:
+    for name in SWITCHES:
         for _ in range(2):
-            assert visitor.post(TOUR, {"control": control, "next": "/runs/"}).url == "/runs/"
+            assert visitor.post(TOUR, {"control": name, "next": "/runs/"}).url == "/runs/"
         states.append((faults.is_provider_down(), faults.is_ceiling_lowered()))
     assert states == [(True, False), (False, False), (False, True), (False, False)]
 
@@ -81,8 +81,8 @@ def test_the_gateway_step_masks_and_reuses_each_time(visitor, settings, provider
     settings.GEO_IS_DEMO = True
     add_member("operator", "operator")
     Member.objects.update(language="pt-br")
-    with web_server() as server:
-        port = str(urlsplit(server.url).port)
+    with web_server() as url:
+        port = str(urlsplit(url).port)
         for _ in range(2):
             page = visitor.post(TOUR, {"control": "call-gateway"}, SERVER_PORT=port, follow=True).text
             assert re.search(r"mascarad.*: CPF, .*e-mail", page) and "tour (chave geo_" in page
