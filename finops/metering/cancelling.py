@@ -14,14 +14,15 @@ from django.db import connection
 from catalog.common.locks import release_connection
 from catalog.wire.waiting import HangUp
 
-# A call that ends meanwhile has an exact bill, and its answer is kept. With two looks, it is under 10.
-GRACE_SECONDS = 8.0
+# A call that ends meanwhile has an exact bill, and its answer is kept. The promise is 10 seconds, also
+# on a busy machine.
+GRACE_SECONDS = 4.0
 LOOK_SECONDS = 0.5
 
 # Given some ids, it reads which of them are cancelled.
 Finder = Callable[[Collection[Any]], Iterable[Any]]
 
-# What the door gives to a call that has no `HangUp` of its own.
+# The door gives it to each call.
 current_hang_up: ContextVar[HangUp | None] = ContextVar("hang_up", default=None)
 
 log = logging.getLogger(__name__)

@@ -18,7 +18,6 @@ from catalog.wire import client
 from catalog.wire.batches.base import BatchApi, BatchError, Bodies
 from catalog.wire.events import OnEvent
 from catalog.wire.vocabulary import EmbeddingRequest, Failure, Json, OpenRouterOptions, Reply, Request
-from catalog.wire.waiting import HangUp
 from finops.ledger import events
 from finops.metering import conditions
 from finops.metering.admission import admit
@@ -80,7 +79,6 @@ def metered_call(
     on_held: Callable[[Admitted], None] = _ignore,
     on_event: OnEvent = _ignore,
     on_settled: Callable[[Settled], None] = _ignore,
-    hang_up: HangUp | None = None,
 ) -> Resumable[Answer]:
     """Hold, call and settle. `on_settled` commits with the entry."""
     if not isinstance(held := hold(order, on_held), Held):
@@ -93,9 +91,7 @@ def metered_call(
     heartbeat.add(flight)
     started_ns, started = time.time_ns(), time.monotonic_ns()
     try:
-        result = yield from _call(
-            held, partial(client.call, on_event=flight.hear), hang_up or current_hang_up.get()
-        )
+        result = yield from _call(held, partial(client.call, on_event=flight.hear))
         if stream:
             stream.finish()
         result = held.choice.noting_spares(mask.restored(result) if mask else result)
@@ -178,9 +174,9 @@ def _options_at_openrouter(order: Order, quote: Quote) -> OpenRouterOptions:
     )
 
 
-def _call(held: Held, send: local.Send, hang_up: HangUp | None) -> Resumable[Reply | Failure]:
+def _call(held: Held, send: local.Send) -> Resumable[Reply | Failure]:
     order, quote, account = as_held(held), held.quote, held.account
-    if hang_up:
+    if hang_up := current_hang_up.get():
         account = replace(account, hang_up=hang_up)
     engine, request = model_lists.shared_engine(order.targets), order.outgoing
     if account.dialect == "openrouter":

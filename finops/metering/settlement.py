@@ -24,7 +24,7 @@ LATE_BILL = "The worker reported the real cost after its lease had lapsed."
 
 def outcome_of(result: Reply | Failure) -> str:
     if isinstance(result, Failure):
-        return result.kind
+        return "cancelled" if result.hung_up else result.kind
     return "ok" if result.stop in ("end", "tools") else result.stop
 
 

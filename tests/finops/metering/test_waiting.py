@@ -1,5 +1,6 @@
 """Calls that the caller stops waiting for."""
 
+from contextvars import copy_context
 from dataclasses import replace
 from datetime import timedelta
 
@@ -11,6 +12,7 @@ from catalog.models import Breaker
 from catalog.wire.events import TextDelta
 from catalog.wire.waiting import HangUp
 from finops.metering.callers import TASK
+from finops.metering.cancelling import current_hang_up
 from finops.metering.sending import send, send_in_turn
 from finops.metering.walk import Stop, Walk
 from finops.models import Entry, Hold
@@ -46,7 +48,8 @@ def test_a_call_that_is_hung_up_is_settled_with_no_fallback_and_no_blame(simulat
             hang_up()
 
     orders = [order(), order("gpt-5.5")]
-    [(_, settled)] = send_in_turn(TASK, orders, on_event=leave_at_the_first_word, hang_up=hang_up)
+    (context := copy_context()).run(current_hang_up.set, hang_up)
+    [(_, settled)] = context.run(send_in_turn, TASK, orders, on_event=leave_at_the_first_word)
 
     assert (settled.result.hung_up, Entry.objects.get().basis) == (True, "unconfirmed")
     assert (Hold.objects.count(), Breaker.objects.count()) == (0, 0)

@@ -38,7 +38,8 @@ def test_cancel_hangs_up_and_a_retry_finishes_the_run(analyst, providers, answer
 
     assert [each["status"] for each in result.result()["tasks"]] == ["cancelled"]
     assert Attempt.objects.get().reason == {"code": "hung_up"}
-    assert (Entry.objects.get().basis, Hold.objects.count()) == ("unconfirmed", 0)
+    assert Entry.objects.values_list("basis", "outcome").get() == ("unconfirmed", "cancelled")
+    assert not Hold.objects.exists()
     providers.author = default_author
     control.retry(analyst, run)
     assert drive(run)["status"] == "done"
