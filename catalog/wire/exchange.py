@@ -23,6 +23,8 @@ MOST_ERROR_BYTES = 64 * 2**10
 WRITE_BYTES = 2**17
 # A connection that ends sooner was turned away, or had gone stale in the pool. Later, the call was taken.
 AT_ONCE_SECONDS = 1.0
+# After a reply's last event, its connection has this long to become reusable.
+DRAINING_SECONDS = 1.0
 
 _FAULTS = (aiohttp.ClientError, HttpProcessingError, OSError)
 _CONNECT_FAULTS = {
@@ -48,6 +50,7 @@ class Exchange:
     _timer: asyncio.TimerHandle | None = None
     _begun_at: float | None = None  # When the first byte went out.
     _sent_at: float | None = None  # When the last did. Until then the provider cannot start.
+    _ends_by: float | None = None
     _size = 0
 
     def __init__(self, connection: Connection, request: HttpRequest, route: Route) -> None:
@@ -97,6 +100,11 @@ class Exchange:
     def note_event(self) -> None:
         self.first_event_seconds = None
         self._watch()
+
+    def note_last_event(self) -> None:
+        if self._ends_by is None and self._open and not self._open.content.is_eof():
+            self._ends_by = self._heard_at + DRAINING_SECONDS
+            self._watch()
 
     def stop(self, failure: Failure) -> None:
         """End it with this failure. Call it on the loop."""
@@ -176,6 +184,8 @@ class Exchange:
         self._loop.call_soon_threadsafe(lambda: self.stop(_hung_up(surely_free=self._sent_at is None)))
 
     def _deadline(self) -> float:
+        if self._ends_by is not None:
+            return self._ends_by
         if self._sent_at is not None and self.first_event_seconds is not None:
             return self._sent_at + self.first_event_seconds
         return self._heard_at + self._connection.silence_seconds

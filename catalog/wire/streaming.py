@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Stream:
-    """It is read to the very end: usage can follow an error, and only a drained connection is reused."""
+    """It is read to its end: usage can follow an error, and only a drained connection is reused."""
 
     def __init__(
         self,
@@ -36,6 +36,8 @@ class Stream:
             assert self._exchange.response
             self._frames = Frames(self._exchange.response.headers.get("Content-Type", ""), self._hear)
         self._frames.feed(chunk)
+        if self._reader.finished:
+            self._exchange.note_last_event()
 
     def outcome(self) -> RawReply | Failure:
         """Call it once the exchange is over, off the event loop."""

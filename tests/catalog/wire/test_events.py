@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from catalog.common.resumable import run
+from catalog.wire import exchange
 from catalog.wire.client import call
 from catalog.wire.events import (
     Alive,
@@ -111,6 +112,19 @@ def test_a_late_first_event_is_a_failure_that_may_have_been_billed(provider, sil
     assert (failure.kind, failure.never_started, failure.blip) == ("transient", True, False)
     assert (failure.surely_free, provider.events) == (False, [])
     assert "no event in 0.05 seconds" in failure.message
+
+
+@pytest.mark.parametrize("dialect", ["chat", "anthropic", "openai"])
+def test_an_answer_is_not_kept_waiting_by_a_connection_that_stays_open(provider, monkeypatch, dialect):
+    def stay_open():
+        was_left_waiting.append(not answered.wait(5))
+
+    monkeypatch.setattr(exchange, "DRAINING_SECONDS", 0.02)
+    answered, was_left_waiting = threading.Event(), []
+    reply = provider.ask(dialect, stream(text_events(dialect, "Hi"), stay_open), silence=600)
+    answered.set()
+    assert (reply.turn.text, any(was_left_waiting)) == ("Hi", False)
+    assert reply.bill.usages
 
 
 def test_after_the_first_event_only_silence_is_limited(provider):
