@@ -5,12 +5,12 @@ import asyncio
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from routing.gateway.exchange import CLIENT_LEFT
+
 # For the whole of a request's head, between two pieces of its body, and for a client that reads nothing.
 PATIENCE_SECONDS: float = 60
 MOST_HEAD_BYTES = 2**17
 MOST_PIPELINED = 32
-# Set in the scope of a request, so that a long download can stop.
-CLIENT_LEFT = "geo.client_left"
 
 
 class Connection(HttpToolsProtocol):

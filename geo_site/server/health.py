@@ -48,9 +48,11 @@ class Trial(threading.Thread):
             self.ended_at = time.monotonic()
             connection.close()
 
-    def verdict(self) -> Outage | None:
-        self.join(max(0.0, self.started_at + ANSWER_SECONDS - time.monotonic()))
-        if self.ended_at:
+    def verdict(self, may_wait: bool) -> Outage | None:
+        left = max(0.0, self.started_at + ANSWER_SECONDS - time.monotonic())
+        if may_wait:
+            self.join(left)
+        if self.ended_at or (left and not may_wait):
             return self.outage
         stall = connection.stall(STILL_SECONDS)  # type: ignore[attr-defined]
         is_overdue = time.monotonic() - self.started_at > LONGEST_WRITE_SECONDS
@@ -62,14 +64,14 @@ class Health:
         self._trial: Trial | None = None
         self._guard = threading.Lock()
 
-    def outage(self) -> Outage | None:
-        """Why no call can be metered, if so. It blocks for under 2 seconds, and takes no connection."""
+    def outage(self, *, may_wait: bool = True) -> Outage | None:
+        """Why no call can be metered, if so. It waits for under 2 seconds, and takes no connection."""
         with self._guard:
             trial = self._trial
             if trial is None or 0 < trial.ended_at < time.monotonic() - FRESH_SECONDS:
                 trial = self._trial = Trial(trial.outage if trial else None)
                 trial.start()
-        return trial.verdict()
+        return trial.verdict(may_wait)
 
 
 health = Health()

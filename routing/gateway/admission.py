@@ -22,22 +22,29 @@ class Admission:
         self._tenants: dict[int, str] = {}
 
     def enter(self, key: int) -> "Place | None":
-        """Past the limit, an owner gets in only while it has fewer calls than there is room left."""
         owner = self._tenants.get(key, key)
-        if self.total >= self.limit and self._calls[owner] >= self._most - self.total:
+        is_in_reserve = self.total >= self.limit
+        if is_in_reserve and not self._has_room_for(owner):
             return None
         self._count(owner, 1)
-        return Place(key, owner)
+        return Place(key, owner, is_in_reserve)
 
-    def assign(self, place: "Place", tenant: str) -> None:
+    def assign(self, place: "Place", tenant: str) -> bool:
+        """Whether the call may keep its place. A new key must not take a busy tenant into the reserve."""
         if len(self._tenants) >= MOST_KEYS_REMEMBERED:
             self._tenants.clear()
         self._count(place.owner, -1)
+        may_stay = not place.is_in_reserve or self._has_room_for(tenant)
         place.owner = self._tenants[place.key] = tenant
         self._count(tenant, 1)
+        return may_stay
 
     def leave(self, place: "Place") -> None:
         self._count(place.owner, -1)
+
+    def _has_room_for(self, owner: Hashable) -> bool:
+        """Past the limit, an owner gets in only while it has fewer calls than there is room left."""
+        return self.total < self.limit or self._calls[owner] < self._most - self.total
 
     def _count(self, owner: Hashable, change: int) -> None:
         self.total += change
@@ -46,5 +53,5 @@ class Admission:
 
 
 class Place:
-    def __init__(self, key: int, owner: Hashable) -> None:
-        self.key, self.owner = key, owner
+    def __init__(self, key: int, owner: Hashable, is_in_reserve: bool) -> None:
+        self.key, self.owner, self.is_in_reserve = key, owner, is_in_reserve

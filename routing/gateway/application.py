@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 
 from django.utils.translation import gettext as _
 
 from catalog.common.outages import Outage
-from catalog.common.resumable import Threads
-from routing.gateway.admission import Admission
+from catalog.common.resumable import Threads, Wait
+from routing.gateway.admission import Admission, Place
 from routing.gateway.endpoints import Incoming
 from routing.gateway.errors import Refusal
 from routing.gateway.exchange import Message, Receive, Response, Send
@@ -19,12 +20,12 @@ BUSY_RETRY_SECONDS = 1
 
 
 class Gateway:
-    """`is_down` says, without waiting, whether the database is known to be down."""
+    """`known_outage` says, without waiting, why a call would only wait for the database in vain."""
 
     def __init__(
-        self, threads: Threads, admission: Admission, is_down: Callable[[], bool] = lambda: False
+        self, threads: Threads, admission: Admission, known_outage: Callable[[], Outage | None] = lambda: None
     ) -> None:
-        self._threads, self._admission, self._is_down = threads, admission, is_down
+        self._threads, self._admission, self._known_outage = threads, admission, known_outage
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         request = Incoming(scope, receive, send, asyncio.get_running_loop())
@@ -32,21 +33,18 @@ class Gateway:
         try:
             if request.length is not None and request.length <= SMALL_BODY_BYTES:
                 await request.read()
-            if self._is_down():  # Paid answers that wait for it may have taken every thread.
-                raise Refusal.during(Outage.DOWN)
+            if outage := self._known_outage():
+                raise Refusal.during(outage)
             key = hash((request.headers.get("Authorization"), request.headers.get("X-Api-Key")))
             if (place := self._admission.enter(key)) is None:
                 raise self._busy()
         except Refusal as refusal:
             return await endpoint.refuse(request, refusal).send_to(request)
 
-        def assign(tenant: str) -> None:
-            if tenant != place.owner:
-                request.loop.call_soon_threadsafe(self._admission.assign, place, tenant)
-
         try:
             try:
-                ending = await self._threads.finish(endpoint.respond(request, parts, assign), place.owner)
+                work = endpoint.respond(request, parts, partial(self._assign, place))
+                ending = await self._threads.finish(work, place.owner)
             finally:
                 # The stream refers to its request, and a circle would wait for the collector.
                 if stream := vars(request).pop("stream", None):
@@ -59,6 +57,13 @@ class Gateway:
                 await stream.end(ending)
         finally:
             self._admission.leave(place)
+
+    def _assign(self, place: Place, tenant: str) -> Wait | None:
+        async def assign() -> None:
+            if not self._admission.assign(place, tenant):
+                raise self._busy()
+
+        return None if tenant == place.owner else assign()
 
     def _busy(self) -> Refusal:
         message = _("This server is at its limit of %(limit)d calls in flight. Try again shortly.")

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from catalog.common.resumable import Resumable
+from catalog.common.resumable import Resumable, Wait
 from catalog.wire.vocabulary import Json
 from finops.identity import keys
 from finops.identity.actors import Actor
@@ -15,7 +15,7 @@ from finops.metering.holds import Labels
 from routing.gateway import snapshots
 from routing.gateway.codec import Answer
 from routing.gateway.errors import Refusal
-from routing.gateway.exchange import Request, Response
+from routing.gateway.exchange import CLIENT_LEFT, Request, Response
 from routing.gateway.fields import document_in
 from routing.gateway.messages import replies as anthropic
 from routing.gateway.recording import Record, has_room_for_refusal_of
@@ -49,13 +49,16 @@ class Endpoint:
     logged_as: str
 
     def respond(
-        self, request: Incoming, parts: tuple[str, ...], on_tenant: Callable[[str], object]
+        self, request: Incoming, parts: tuple[str, ...], on_tenant: Callable[[str], Wait | None]
     ) -> Resumable[Ending | Refusal]:
+        if CLIENT_LEFT in request.scope:  # It gave up in the queue, so no one would read a paid answer.
+            return Refusal(400, "incomplete_request", "")
         try:
             actor, request.snapshot = _authenticated(request)
             request.actor = actor
             labels = _labels_of(actor)
-            on_tenant(labels.tenant)
+            if wait := on_tenant(labels.tenant):
+                yield wait
             request.record = Record(self.logged_as, labels, actor.keeps_calls, request.id)
             if self.methods and request.method not in self.methods.split(", "):
                 message = _("Use %(method)s here.") % {"method": self.methods}

@@ -15,6 +15,8 @@ Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 
+# The server sets it in the scope of a request.
+CLIENT_LEFT = "geo.client_left"
 # As at Anthropic. The largest PDF takes 27 MB in base64.
 MOST_BODY_MB = 32
 # The last keeps nginx from holding a stream back.
@@ -43,7 +45,7 @@ class Request:
             None if "transfer-encoding" in self.headers else int(self.headers.get("content-length", 0))
         )
         self.body: bytes | None = None
-        self._receive, self.send = receive, send
+        self.scope, self._receive, self.send = scope, receive, send
 
     async def read(self) -> None:
         """Wait for the body."""

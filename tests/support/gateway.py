@@ -15,17 +15,17 @@ from routing.gateway.urls import PREFIX
 
 class ThisThread(resumable.Threads):
     def __init__(self):
-        super().__init__(0, release_connection)
+        super().__init__(1, release_connection)
         self.inbox = SimpleQueue()
 
-    def _submit(self, step, owner):
+    def _submit(self, step):
         self.inbox.put(step)
 
     def serve(self, request):
         done = Context().run(asyncio.run_coroutine_threadsafe, request, resumable._background.loop())
         done.add_done_callback(lambda _: self.inbox.put(None))
         while step := self.inbox.get():
-            self._take(step, self.inbox)
+            self._take(step, SimpleQueue())
         done.result()
 
 

@@ -4,7 +4,9 @@ from contextvars import ContextVar
 
 import pytest
 
-from catalog.common.resumable import Bell, Threads, run
+from catalog.common import resumable
+from catalog.common.resumable import Bell, Threads, awaiting, run
+from geo_site.bench.services import wait_until
 
 name = ContextVar("name")
 
@@ -49,6 +51,30 @@ def test_a_quiet_owner_does_not_wait_behind_a_burst():
     served, all_have_come = [], threading.Event()
     asyncio.run(burst())
     assert served.index("quiet") == 2
+
+
+def test_work_that_blocks_gives_its_place_up_but_takes_only_so_many_threads(monkeypatch):
+    def slow():
+        blocked.append(threading.current_thread())
+        run(awaiting(asyncio.to_thread(may_end.wait, 30)))
+        yield from ()
+
+    def quick():
+        yield from ()
+        return len(blocked)
+
+    async def both():
+        threads = Threads(1, lambda: None)
+        tasks = [asyncio.create_task(threads.finish(slow(), "slow")) for _ in range(5)]
+        await asyncio.to_thread(wait_until, lambda: len(blocked) == 2)
+        assert await threads.finish(quick(), "quick") == 2
+        may_end.set()
+        await asyncio.gather(*tasks)
+
+    monkeypatch.setattr(resumable, "MOST_BLOCKED", 2)
+    blocked, may_end = [], threading.Event()
+    asyncio.run(both())
+    wait_until(lambda: sum(each.is_alive() for each in set(blocked)) <= 1)
 
 
 @pytest.mark.parametrize("delay", [0, 0.02])

@@ -3,21 +3,32 @@
 import gc
 import random
 import threading
+from base64 import b64encode
 from contextlib import ExitStack
 from json import load
+from select import select
 
 import httpx
 
+from catalog import media
+from catalog.common.locks import MONEY, locked
+from catalog.common.pdf_pages import Page
 from finops.identity import keys
 from finops.models import Entry, Hold, Tenant
 from geo_site.bench.services import wait_until
 from geo_site.demo.providers import default_author
-from geo_site.server import application
+from geo_site.server import application, health
 from routing.gateway.admission import Admission
 from routing.gateway.endpoints import Incoming
 from routing.gateway.feed import Feed
 from tests.support.calls import Gate, ledger_total
 from tests.support.web_server import start_stream, web_server
+
+
+def status_of(url, key):
+    with start_stream(url, key, "Hello") as line:
+        (response := line.getresponse()).read()
+        return response.status
 
 
 def test_a_full_server_refuses_its_busiest_tenant_serves_another_and_settles_all(key, providers, monkeypatch):
@@ -46,6 +57,63 @@ def test_a_full_server_refuses_its_busiest_tenant_serves_another_and_settles_all
         assert stack.enter_context(start_stream(url, key, "Hello")).getresponse().status == 200
     assert (Entry.objects.filter(basis="computed").count(), Hold.objects.count()) == (10, 0)
     assert ledger_total() == providers.bill()
+
+
+def test_new_keys_do_not_take_a_busy_tenant_into_the_reserve(key, providers):
+    providers.author = gate = Gate(default_author, lambda prompt: "Slowly" in prompt.text)
+    new_key, quiet = (
+        keys.create_key(each) for each in (Tenant.objects.get(), Tenant.objects.create(name="q"))
+    )
+    with web_server(most_calls=2) as url, ExitStack() as stack:
+        stack.callback(gate.opened.set)
+        for _ in range(2):
+            stack.enter_context(start_stream(url, key, "Slowly"))
+        wait_until(lambda: len(gate.waiting) == 2)
+        assert [status_of(url, each) for each in (new_key, "geo-bogus", quiet)] == [429, 401, 200]
+
+
+def test_slow_pdfs_hold_up_no_other_call(key, providers, monkeypatch):
+    def slow_pages(*_, **__):
+        reading.append(1)
+        assert may_end.wait(60)
+        yield Page(1, "Tides", False, 0, 0)
+
+    monkeypatch.setattr(application, "GATEWAY_THREADS", 1)
+    monkeypatch.setattr(media, "isolated", slow_pages)
+    reading, may_end = [], threading.Event()
+    file = {"type": "file", "file": {"filename": "a.pdf", "file_data": b64encode(b"%PDF-1.4").decode()}}
+    with web_server() as url, ExitStack() as stack:
+        stack.callback(may_end.set)
+        slow = stack.enter_context(start_stream(url, key, [file]))
+        wait_until(lambda: reading)
+        assert status_of(url, key) == 200
+        may_end.set()
+        assert slow.getresponse().status == 200
+
+
+def test_a_locked_database_is_named_at_once_and_no_one_pays_for_a_caller_who_gave_up(
+    key, providers, monkeypatch
+):
+    def is_refused():
+        line = stack.enter_context(start_stream(url, key, "Given up"))
+        if select([line.sock], [], [], 0.1)[0]:
+            return (refusal := line.getresponse()).status == 503 and b"kept locked" in refusal.read()
+        line.close()
+        return False
+
+    monkeypatch.setattr(application, "GATEWAY_THREADS", 1)
+    monkeypatch.setattr(application, "STUCK_SECONDS", 0)
+    monkeypatch.setattr(application, "health", health.Health())
+    monkeypatch.setattr(health, "ANSWER_SECONDS", 0.05)
+    monkeypatch.setattr(health, "STILL_SECONDS", 0)
+    with web_server() as url, ExitStack() as stack:
+        assert status_of(url, key) == 200  # Now its calls queue in the order that they come.
+        with locked(MONEY):
+            first = stack.enter_context(start_stream(url, key, "Hello"))
+            wait_until(is_refused, 10)
+        assert b"[DONE]" in first.getresponse().read()
+        wait_until(lambda: status_of(url, key) == 200)
+    assert len(providers.calls) == 3
 
 
 def test_a_call_that_has_ended_is_freed_without_the_collector(http, providers):
