@@ -58,9 +58,10 @@ def test_links_lead_to_a_file_and_a_heading(page):
         assert not anchor or anchor in manual.anchors(str(path.relative_to(PROJECT))), f"{path}#{anchor}"
 
 
-def test_every_page_is_linked_from_another():
-    linked = {path for page in manual.PAGES for path, _ in linked_files(page) if path != PROJECT / page}
-    assert [page for page in manual.PAGES if page.startswith("docs") and PROJECT / page not in linked] == []
+def test_the_index_lists_every_page():
+    listed = {path for path, _ in linked_files("docs/README.md")}
+    unlisted = [page for page in manual.PAGES if page.startswith("docs") and PROJECT / page not in listed]
+    assert unlisted == ["docs/README.md"]
 
 
 @each_page
