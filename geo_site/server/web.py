@@ -16,7 +16,7 @@ KEEP_ALIVE_SECONDS = 620
 BACKLOG = 4096
 # A stop lets calls in flight finish, and a provider may be silent for 900 seconds.
 LONGEST_STOP_SECONDS = 930
-# Memory goes back to the system once the requests under way have fallen by this many, and to a quarter.
+# Memory is tidied once the requests under way have fallen by this many, and to a quarter.
 BURST = 100
 # The second time, the burst's idle connections to providers have closed too.
 TIDYING_SECONDS = 1, 65
@@ -63,6 +63,7 @@ class WebServer(uvicorn.Server):
 
 
 def _give_memory_back() -> None:
+    """Python keeps each arena in which any object lives on, and uses it for the next burst."""
     gc.collect()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # The GNU C library keeps what is freed.
         trim(0)
