@@ -16,7 +16,7 @@ from django.utils import timezone
 from catalog.accounts import Keyring, fingerprint
 from catalog.common import sql
 from catalog.common.commits import at_commit
-from catalog.common.locks import MONEY, locked, require
+from catalog.common.locks import MONEY, require
 from catalog.models import Breaker, ProviderHealth
 from catalog.specs import ProviderSpec, Target
 from catalog.wire.reading.quoting import without_answer
@@ -54,6 +54,13 @@ COUNT_FAILURE = """
     INSERT INTO catalog_breaker (endpoint, failures, cause, open_until) VALUES (%s, 1, %s, %s)
     ON CONFLICT (endpoint) DO UPDATE SET failures = catalog_breaker.failures + 1, cause = excluded.cause,
         open_until = CASE WHEN catalog_breaker.failures + 1 >= %s THEN %s ELSE catalog_breaker.open_until END
+"""
+TAKE_OUT = """
+    INSERT INTO catalog_providerhealth
+        (account, cause, credentials, out_since, out_until, next_trial_at, is_on_trial, recent_calls)
+    VALUES (%s, %s, %s, %s, %s, %s, FALSE, '[]') ON CONFLICT (account) DO UPDATE SET cause = excluded.cause,
+        credentials = excluded.credentials, out_since = excluded.out_since, out_until = excluded.out_until,
+        next_trial_at = excluded.next_trial_at, is_on_trial = FALSE
 """
 CLOSE_BREAKER = "DELETE FROM catalog_breaker WHERE endpoint = %s"
 # A reply that was already on its way when the credit ran out proves nothing.
@@ -239,8 +246,7 @@ def record(target: Target, choice: Choice, result: Reply | Failure, started_at: 
         if choice.is_marked:
             at_commit(BRING_BACK, [account, started_at], MONEY)
     elif result.kind == "account":
-        with locked(MONEY):
-            take_out_of_route(target.provider, key, result)
+        take_out_of_route(target.provider, key, result)
     elif result.kind == "transient":
         _count_failure(target.provider, breaker, result)
 
@@ -268,12 +274,12 @@ def _account_id(provider: ProviderSpec, key: Connection) -> str:
 
 
 def take_out_of_route(provider: ProviderSpec, key: Connection, failure: Failure) -> None:
-    now, row = timezone.now(), accounts_of(provider, [key])[0].row
-    row.cause, row.is_on_trial, row.credentials = failure.message, False, fingerprint(key)
-    row.out_since = now
-    row.out_until = now + timedelta(minutes=provider.out_of_route_minutes)
-    row.next_trial_at = now + timedelta(seconds=provider.trial_seconds)
-    row.save()
+    """Mark a key's account as failed, as the open transaction commits."""
+    now = timezone.now()
+    until = now + timedelta(minutes=provider.out_of_route_minutes)
+    next_trial = now + timedelta(seconds=provider.trial_seconds)
+    values = [_account_id(provider, key), failure.message, fingerprint(key), now, until, next_trial]
+    at_commit(TAKE_OUT, values, MONEY)
 
 
 def _count_failure(provider: ProviderSpec, pk: str, failure: Failure) -> None:

@@ -58,6 +58,8 @@ def at_commit(statement: str, values: Sequence[Any] = (), lock: Lock | None = No
     if not database.in_atomic_block:
         with transaction.atomic():
             return at_commit(statement, values, lock)
+    if database.needs_rollback:  # Its end would drop the statement without a word.
+        database.validate_no_broken_transaction()
     convert = CONVERTERS[database.vendor]
     values = [convert[type(value)](value) if type(value) in convert else value for value in values]
     database.on_commit(deferred := Deferred(statement, values, lock))

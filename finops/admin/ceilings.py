@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.urls import reverse
+from django.utils.decorators import method_decorator
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
 
@@ -18,6 +19,7 @@ from finops.admin.fields import AdminNumberInput
 from finops.ceilings.naming import all_scopes, job_named, unset_scopes
 from finops.ceilings.setting import PERMANENT_SCOPES, remove_ceiling, set_ceiling
 from finops.ceilings.spending import WIDEST_FIRST, scope_name, spending_under
+from finops.ledger.catching_up import caught_up_if_posted
 from finops.ledger.scopes import NARROW
 from finops.models import Ceiling
 
@@ -77,6 +79,8 @@ class NewCeilingForm(CeilingForm):
 
 
 @admin.register(Ceiling)
+@method_decorator(caught_up_if_posted, "changeform_view")
+@method_decorator(caught_up_if_posted, "delete_view")
 class CeilingAdmin(BaseAdmin):
     locks = (MONEY,)
     introduction = _(

@@ -1,11 +1,12 @@
 from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
+from django.utils.decorators import method_decorator
 from django.utils.translation import gettext_lazy as _
 
 from catalog.common.locks import MONEY
 from finops.admin.base import BaseAdmin, SingleRow
-from finops.ledger.catching_up import caught_up
+from finops.ledger.catching_up import caught_up, caught_up_if_posted
 from finops.models import MoneyRules
 
 
@@ -18,6 +19,7 @@ class MoneyRulesForm(forms.ModelForm):
 
 
 @admin.register(MoneyRules)
+@method_decorator(caught_up_if_posted, "changeform_view")
 class MoneyRulesAdmin(SingleRow, BaseAdmin):
     locks = (MONEY,)
     form = MoneyRulesForm

@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from catalog.common.errors import BadInput
-from catalog.common.locks import MONEY, PEOPLE, locked
+from catalog.common.locks import PEOPLE, SUMS, locked
 from finops.alerts import outbox
 from finops.models import Member, Role
 from finops.models.alerts import Alert, Delivery, ReadMark, Recipient
@@ -40,7 +40,7 @@ def recipients() -> list[str]:
 
 
 def set_recipients(addresses: list[str]) -> None:
-    with locked(PEOPLE, MONEY):
+    with locked(PEOPLE, SUMS):
         Recipient.objects.exclude(address__in=addresses).delete()
         Recipient.objects.bulk_create((Recipient(address=each) for each in addresses), ignore_conflicts=True)
         outbox.drop(Delivery.objects.filter(channel=Delivery.Channel.EMAIL).exclude(address__in=addresses))

@@ -67,7 +67,7 @@ def _after_refusal(scope: str, **_: object) -> None:
     spent = spent_under([total]).get(total, ZERO)
     refusal = thresholds.ceiling_alert(Alert.Kind.REFUSAL, scope, day, ceiling.amount, spent)
     if _not_yet_fired([refusal]):
-        with locked(MONEY), _logging_failures():
+        with locked(SUMS), _logging_failures():
             for alert in _not_yet_fired([refusal]):
                 outbox.post(alert)
 
@@ -75,7 +75,14 @@ def _after_refusal(scope: str, **_: object) -> None:
 @receiver(events.account_failed)
 @_logging_failures()
 def _after_account_failure(provider: str, cause: str, key_id: str = "", **_: object) -> None:
-    """Alert on a failed account: once a day while it lasts, and again if it fails anew."""
+    if _news_of_account(provider, cause, key_id):
+        with locked(MONEY):  # The settlement will take it, and may not do so after `SUMS`.
+            if alert := _news_of_account(provider, cause, key_id):
+                outbox.post(alert)
+
+
+def _news_of_account(provider: str, cause: str, key_id: str) -> Alert | None:
+    """An unsaved alert on a failed account: once a day while it lasts, and again if it fails anew."""
     now, period = timezone.now(), today().isoformat()
     stored = ProviderKey.objects.filter(pk=key_id).first()
     kind, subject = Alert.Kind.ACCOUNT, str(stored or provider)
@@ -83,13 +90,13 @@ def _after_account_failure(provider: str, cause: str, key_id: str = "", **_: obj
         kind, subject = Alert.Kind.OWN_KEY, f"{stored.tenant} · {stored}"
     earlier = Alert.objects.filter(kind=kind, subject=subject)
     if earlier.filter(raised_at__gt=now - QUIET_AFTER_ACCOUNT_ALERT).exists():
-        return
+        return None
     never_recovered = ProviderHealth.objects.filter(pk=key_id or provider, out_since__isnull=False).exists()
     if never_recovered and earlier.filter(period=period).exists():
-        return
+        return None
     key, stated = f"account|{key_id or provider}|{now.isoformat()}", HTTP_STATUS.match(cause)
     status = int(stated[1]) if stated else None
-    outbox.post(Alert(key=key, kind=kind, subject=subject, period=period, http_status=status))
+    return Alert(key=key, kind=kind, subject=subject, period=period, http_status=status)
 
 
 @receiver(events.ceiling_changed)

@@ -84,10 +84,7 @@ class Claims:
 
 def place_of(ticket: str, payer: Payer, day: date, amount: Decimal, left: dict[str, Decimal]) -> Place:
     line = _line()
-    living = _living(line)
-    if len(living) < len(line):
-        at_commit(DROP_THE_DEAD, [clock.cutoff(Waiter), ticket], MONEY)
-    ahead = list(takewhile(lambda waiter: waiter.ticket != ticket, living))
+    ahead = list(takewhile(lambda waiter: waiter.ticket != ticket, _living(line, asking=ticket)))
     claims = Claims(left | headroom(map(Payer.of, ahead), day))
     for waiter in ahead:
         claims.serve(waiter, day)
@@ -130,6 +127,12 @@ def _line() -> list[Waiter]:
     return sql.load(Waiter, "SELECT {} FROM finops_waiter ORDER BY id")
 
 
-def _living(line: list[Waiter]) -> list[Waiter]:
-    cutoff = clock.cutoff(Waiter) if line else None
-    return [waiter for waiter in line if cutoff and waiter.expires_at > cutoff]
+def _living(line: list[Waiter], asking: str = "") -> list[Waiter]:
+    """Those who have asked lately. The others lose their places, but for the one that is `asking` now."""
+    if not line:
+        return []
+    cutoff = clock.cutoff(Waiter)
+    living = [waiter for waiter in line if waiter.expires_at > cutoff]
+    if len(living) < len(line):
+        at_commit(DROP_THE_DEAD, [cutoff, asking], MONEY)
+    return living

@@ -8,13 +8,15 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from functools import wraps
+from typing import Any, cast
 
 from django.db import DatabaseError, connection
 from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponseBase
 
 from catalog.common import sql
-from catalog.common.locks import MONEY, SUMS, locked
+from catalog.common.locks import MONEY, SUMS, View, locked
 from finops.ledger import events, rollup
 from finops.models import Entry
 
@@ -45,6 +47,18 @@ def caught_up() -> Iterator[None]:
     with locked(MONEY):
         catch_up()
         yield
+
+
+def caught_up_if_posted(view: View) -> View:
+    """For a view that takes `MONEY` and then needs `caught_up`: paid calls do not wait for a backlog."""
+
+    @wraps(view)
+    def caught_up_view(request: HttpRequest, *args: Any, **options: Any) -> HttpResponseBase:
+        if request.method == "POST":
+            catch_up()
+        return view(request, *args, **options)
+
+    return cast(View, caught_up_view)
 
 
 def current(table: rollup.Table) -> QuerySet[Any]:

@@ -52,7 +52,7 @@ def _decide(order: Order, quote: Quote, *, must_look: bool) -> Verdict:
     keys = health.Keys(order.target, known.keyring, order.key_id)
     if not keys.all:
         return Unavailable("not_configured")
-    if any(map(screening.tenant.is_barred_from, order.targets)):
+    if any(map(known.bars.is_barred_from, order.targets)):
         return Unavailable("barred")
     if screening.is_refused:
         return Unavailable("personal_data", screening.kinds)

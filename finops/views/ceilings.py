@@ -16,6 +16,7 @@ from finops.ceilings import setting
 from finops.ceilings.setting import removable_ceiling, remove_ceiling, set_ceiling
 from finops.ceilings.spending import scope_name, spending_under
 from finops.identity.access import ActorRequest, role_required
+from finops.ledger.catching_up import caught_up_if_posted
 from finops.models import Role
 from finops.models.ceilings import CeilingChange
 from finops.views.ceilings_form import CeilingsForm
@@ -24,6 +25,7 @@ CHANGES_PER_PAGE = 20
 
 
 @role_required(Role.FINANCE, Role.OPERATOR)
+@caught_up_if_posted
 @locked_if_posted(MONEY)
 def ceilings(request: ActorRequest) -> HttpResponse:
     form = CeilingsForm(request.POST or None)

@@ -23,6 +23,7 @@ from finops.closing.open_items import open_items
 from finops.closing.statements import Preview, close, draw_up, preview
 from finops.identity.access import ActorRequest, role_required
 from finops.ledger import days, months
+from finops.ledger.catching_up import caught_up_if_posted
 from finops.models import Role
 from finops.models.statements import Closing
 
@@ -74,6 +75,7 @@ def statements(request: ActorRequest) -> HttpResponse:
 
 @require_POST
 @role_required(Role.FINANCE)
+@caught_up_if_posted
 @locked_if_posted(MONEY)
 def void(request: ActorRequest, pk: int) -> HttpResponse:
     closing, form = get_object_or_404(Closing, pk=pk), VoidForm(request.POST)

@@ -38,6 +38,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
         while True:
             connection = self._next_connection(conn_params)
             if not self.pool or connection.is_usable():
+                # At any stricter level, a transaction would not see the work that it waited for under a lock.
+                if connection.isolation_level is None:
+                    connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
                 return connection
             self.pool.putconn(connection)
 

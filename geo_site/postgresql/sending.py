@@ -30,7 +30,7 @@ def commit(connection: psycopg.Connection[Any], waiting: Sequence[Deferred], *, 
     parts = []
     if connection.pgconn.transaction_status == TransactionStatus.IDLE:
         connection.autocommit = True  # Or the driver would spend a round trip on BEGIN.
-        parts += [b"BEGIN"]
+        parts += [b"BEGIN ISOLATION LEVEL READ COMMITTED"]
     has_written = any(each.lock and not each.statement.startswith("SELECT") for each in waiting)
     flushes_later = is_durable and has_written and _can_flush_later(connection)
     if flushes_later or not is_durable:

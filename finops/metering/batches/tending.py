@@ -9,13 +9,13 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
-from django.db import DatabaseError
+from django.db import DatabaseError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from catalog import accounts, health
 from catalog.common.leases import Lease, LeaseLostError
-from catalog.common.locks import MONEY, RUN, locked
+from catalog.common.locks import RUN, locked
 from catalog.specs import ProviderSpec
 from catalog.wire.batch_terms import BATCH_TERMS
 from catalog.wire.batches import batch_api
@@ -186,7 +186,7 @@ class _Tending:
     def _mark_the_key(self, failure: Failure) -> None:
         """As after a direct call, so that other calls pass it over and someone is told."""
         if account := self._account():
-            with locked(MONEY):
+            with transaction.atomic():
                 facts = {"provider": self.batch.provider, "key_id": account.key_id, "cause": failure.message}
                 events.account_failed.send(Batch, **facts)
                 health.take_out_of_route(self._provider(), account, failure)

@@ -17,7 +17,6 @@ from finops.metering.holds import Admitted, Labels, OverCeiling, Waiting
 from finops.metering.orders import Settled
 from finops.metering.sending import send_in_turn
 from finops.metering.settlement import outcome_of
-from finops.models import Entry
 from routing.calls.chain import reason_for
 from routing.history import digest
 from routing.history.situations import situation_now
@@ -112,8 +111,8 @@ def _ask(bakeoff: Bakeoff, trial: Trial, replay: Replay) -> bool:
 
 def _keep_answer(trial: Trial, settled: Settled) -> None:
     result, target = settled.result, settled.target
-    entry = Entry.objects.filter(call=settled.call, corrects=None).first()
-    _row(trial).update(cost=entry and entry.amount, latency_ms=entry and entry.latency_ms)
+    if not result.surely_free:
+        _row(trial).update(cost=settled.cost, latency_ms=round(settled.seconds * 1000))
     if isinstance(result, Reply) and result.stop == "end":
         _row(trial).update(stage=Stage.ANSWERED, answer=_with_sources(result), why=None)
         # A real call has succeeded, which is all that a candidate's activation asks.

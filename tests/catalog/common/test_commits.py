@@ -3,9 +3,9 @@ from contextlib import suppress
 from decimal import Decimal
 
 import pytest
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
 
-from catalog.common import commits
+from catalog.common import commits, sql
 from catalog.common.commits import at_commit
 from catalog.common.locks import MONEY, require
 from finops.models import Tenant, Total
@@ -66,3 +66,15 @@ def test_rows_of_one_statement_are_sent_together(monkeypatch):
             at_commit('INSERT INTO finops_total ("key", spent, held) VALUES {rows}', [key, 0, 0], MONEY)
         assert len(commits.pending(transaction.get_connection())) == 2
     assert sorted(totals()) == list("abcd")
+
+
+@pytest.mark.postgresql
+def test_what_follows_a_lock_sees_its_last_holders_work_whatever_the_servers_default():
+    level = "SELECT current_setting('transaction_isolation')"
+    connection.cursor().execute("SET default_transaction_isolation = 'repeatable read'")
+    try:
+        with transaction.atomic():
+            at_once = sql.rows(level)
+        assert at_once == at_commit(level, lock=MONEY).rows == [("read committed",)]
+    finally:
+        connection.cursor().execute("RESET default_transaction_isolation")

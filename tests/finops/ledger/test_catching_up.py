@@ -10,7 +10,7 @@ from django.db import OperationalError, connection
 from django.test.utils import CaptureQueriesContext
 
 from catalog.common.errors import Problem
-from catalog.common.locks import MONEY, PEOPLE, RUN, locked
+from catalog.common.locks import MONEY, PEOPLE, RUN, LockError, locked, require
 from catalog.common.outages import Outage, OutageError
 from finops.alerts import triggers
 from finops.ceilings.periods import entries_under
@@ -19,13 +19,15 @@ from finops.closing import statements, voiding
 from finops.identity.actors import Actor
 from finops.ledger import audit, catching_up, months
 from finops.ledger.catching_up import catch_up
-from finops.models import Entry
+from finops.models import Entry, MoneyRules
 from finops.models.alerts import Alert
 from finops.models.rollups import DailySum
 from finops.models.statements import Closing
 from finops.reports.figures import summed
 from finops.reports.selection import Selection
+from tests.finops.admin.pages import fields_of, page_of
 from tests.finops.reports.books import adjust, correct, enter
+from tests.support.forms import form_in
 from tests.support.people import add_member, signed_in
 
 
@@ -106,6 +108,31 @@ def test_an_entry_answers_to_the_ceiling_of_its_time(database, change):
     with locked(PEOPLE):
         change()
     assert alerts() == [(80, 10, 8, entry.pk)]
+
+
+@pytest.mark.parametrize("page", ["ceilings", "ceiling", "removal", "rules"])
+def test_paid_calls_do_not_wait_while_a_form_sums_a_backlog(database, page):
+    def note_the_lock(execute, statement, *rest):
+        if "finops_dailysum" in statement:
+            with pytest.raises(LockError):
+                require(MONEY)
+        return execute(statement, *rest)
+
+    client, ceiling = signed_in(add_member("fin", "finance")), set_ceiling("month", Decimal(10))
+    address = {
+        "ceilings": "/finance/ceilings/",
+        "ceiling": page_of(ceiling),
+        "removal": page_of(ceiling, "delete"),
+        "rules": page_of(MoneyRules.objects.get()),
+    }[page]
+    shown = client.get(address)
+    enter(8, held=8)
+    with connection.execute_wrapper(note_the_lock):
+        if page == "ceilings":
+            form_in(shown, "amount-day").submit({"amount-month": "99"})
+        else:
+            client.post(address, fields_of(shown) | {"amount": "99", "post": "yes"})
+    assert [alert[:3] for alert in alerts()] == [(80, 10, 8)]
 
 
 def test_threads_that_write_and_catch_up_at_once_count_and_alert_once(database):

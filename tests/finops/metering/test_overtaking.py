@@ -1,23 +1,27 @@
 """A hold is decided with no lock, so what it rests on may change before it is written."""
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 
 import pytest
 from django.db import transaction
+from django.db.transaction import TransactionManagementError
 from django.utils import timezone
 
 from catalog.common import commits
+from catalog.common.leases import clock
+from catalog.common.locks import locked
 from catalog.models import Breaker, ProviderHealth
 from finops.ceilings.setting import set_ceiling
 from finops.ledger import audit
-from finops.metering import admission, door, holds
+from finops.metering import admission, conditions, door, holds
 from finops.metering.flight import Flight
 from finops.metering.holds import Labels, Waiting
 from finops.metering.orders import Held, Unavailable
-from finops.models import Budget, Hold, Tenant, Total
-from tests.support.calls import order
+from finops.models import Budget, Hold, Tenant, Total, Waiter
+from tests.support.calls import metered_call, order
 
 pytestmark = pytest.mark.usefixtures("providers")
 
@@ -71,6 +75,32 @@ def test_nor_an_accounts(overtaken):
     now = timezone.now()
     ProviderHealth.objects.create(pk="anthropic", out_since=now, out_until=now + timedelta(hours=1))
     assert overtaken(order(bypass="trial")) == Unavailable("trial_under_way")
+
+
+def test_a_bar_that_is_set_while_a_screened_order_pauses_binds(monkeypatch):
+    screened = door.screened(order())
+    Tenant.objects.update(barred_providers=["anthropic"])
+    monkeypatch.setattr(conditions, "FRESH_SECONDS", 0)
+    assert door.hold(screened) == Unavailable("barred")
+
+
+def test_no_call_is_made_if_its_callback_has_quietly_undone_the_hold(providers):
+    def swallow_an_error(_admitted):
+        with suppress(ZeroDivisionError), locked():
+            raise ZeroDivisionError
+
+    with pytest.raises(TransactionManagementError):
+        metered_call(order(), on_held=swallow_an_error)
+    assert not providers.calls
+
+
+def test_a_dead_waiter_is_dropped_though_no_call_has_to_wait(monkeypatch):
+    monkeypatch.setattr(clock, "cutoff", lambda _table: timezone.now())
+    for ticket, minutes in (("dead", -1), ("living", 1)):
+        Waiter.objects.create(ticket=ticket, amount=1, expires_at=timezone.now() + timedelta(minutes=minutes))
+    monkeypatch.setattr(holds, "_crowded", set())  # Or it would look at the line first.
+    metered_call(order())
+    assert Waiter.objects.get().ticket == "living"
 
 
 def test_a_wrong_sum_of_holds_is_found_and_rebuilt():

@@ -6,6 +6,7 @@ import threading
 from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import timedelta
+from decimal import Decimal
 
 import pytest
 from django.db import connection
@@ -13,19 +14,23 @@ from django.test import Client
 from django.utils import timezone
 
 from catalog.common.locks import MONEY
-from catalog.models import Breaker
+from catalog.models import Breaker, ProviderHealth
 from finops.ceilings.setting import set_ceiling
 from finops.identity import keys
 from finops.ledger import audit
 from finops.metering.holds import OverCeiling
 from finops.metering.orders import Settled
 from finops.models import Entry, Tenant, Waiter
+from finops.models.alerts import Alert
+from geo_site.demo.providers import Fault
 from geo_site.postgresql.statements import USES_BEFORE_PREPARING
 from geo_site.server.supervision import disconnect
 from routing import tasks
+from routing.models.bakeoffs import Trial
 from routing.runs.lifecycle import control
 from tests.support.calls import metered_call, order
-from tests.support.runs import planned, task
+from tests.support.runs import finished, planned, task
+from tests.support.scoring import judged_by_author
 
 pytestmark = pytest.mark.postgresql
 
@@ -90,7 +95,7 @@ def test_a_gateway_calls_log_travels_with_its_entry(providers, messages):
         "/v1/chat/completions", body, "application/json", headers={"Authorization": f"Bearer {key}"}
     )
     hold, settlement = under_the_lock(messages)
-    assert ("BEGIN;" in hold, "BEGIN;" in settlement, "routing_loggedcall" in settlement) == (True,) * 3
+    assert ("BEGIN" in hold, "BEGIN" in settlement, "routing_loggedcall" in settlement) == (True,) * 3
 
 
 def test_a_task_holds_the_money_lock_for_no_round_trip(analyst, providers, messages):
@@ -108,6 +113,34 @@ def test_nor_does_a_rate_limit_a_mark_or_another_calls_wait(providers, messages)
     Waiter.objects.create(ticket="other", amount=1, expires_at=timezone.now() + timedelta(minutes=1))
     metered_call(replace(an_order, target=limited))
     assert (len(under_the_lock(messages)), Entry.objects.count(), Breaker.objects.count()) == (2, 1, 0)
+
+
+def test_nor_does_a_failure_or_a_refusal_unless_it_is_news_of_an_account(providers, messages):
+    providers.fail("anthropic", Fault.NO_CREDIT, times=2)
+    metered_call(order())
+    first_at = ProviderHealth.objects.get().out_since
+    messages.clear()
+    metered_call(order(bypass="all"))
+    providers.fail("anthropic", Fault.OVERLOADED)
+    metered_call(order(bypass="all"))
+    assert len(under_the_lock(messages)) == 4
+    assert (ProviderHealth.objects.get().out_since > first_at, Breaker.objects.count()) == (True, 1)
+
+    set_ceiling("day", Decimal("0.01"))
+    messages.clear()
+    assert isinstance(metered_call(order()), OverCeiling)
+    under_the_lock(messages)
+    assert sorted(Alert.objects.values_list("kind", flat=True)) == ["account", "refusal"]
+
+
+def test_nor_does_a_bakeoff_which_could_deadlock_with_its_stop(analyst, providers, geo, messages):
+    providers.author = judged_by_author({"": 0.9})
+    finished(analyst, task("a"))
+    messages.clear()
+    geo("bakeoff", "analysis", "--models", "sonnet-5.5", "--budget", "1")
+    assert len(under_the_lock(messages)) == 4
+    entry = Entry.objects.get(purpose="bakeoff")
+    assert Trial.objects.values_list("cost", "latency_ms").get() == (entry.amount, entry.latency_ms)
 
 
 def test_frequent_statements_are_prepared_and_still_refuse(providers, messages, caplog):
