@@ -118,7 +118,7 @@ def test_paid_calls_do_not_wait_while_a_form_sums_a_backlog(database, page):
                 require(MONEY)
         return execute(statement, *rest)
 
-    client, ceiling = signed_in(add_member("fin", "finance")), set_ceiling("month", Decimal(10))
+    client, ceiling = signed_in(add_member("olga", "operator")), set_ceiling("month", Decimal(10))
     address = {
         "ceilings": "/finance/ceilings/",
         "ceiling": page_of(ceiling),
