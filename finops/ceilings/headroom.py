@@ -1,4 +1,4 @@
-"""Each ceiling less the money spent under it. Plain SQL: every paid call comes through here."""
+"""Each ceiling less the money spent under it. Plain SQL: each of a run's calls comes through here."""
 
 from collections.abc import Collection, Iterable
 from datetime import date

@@ -30,7 +30,7 @@ from finops.metering.quotes import BillHistory, Quote, Shape
 from finops.models import Batch
 from finops.models.people import PersonalData
 from finops.privacy.placeholders import RestoringStream
-from finops.privacy.screening import Screening, screen
+from finops.privacy.screening import screen
 
 log = logging.getLogger(__name__)
 
@@ -162,7 +162,7 @@ def _quote(order: Order) -> Quote:
 
 
 def _options_at_openrouter(order: Order, quote: Quote) -> OpenRouterOptions:
-    tenant = cast(Screening, order.screening).tenant
+    tenant = cast(conditions.Conditions, order.conditions).bars
     input_rate, output_rate = quote.price_limit or (None, None)
     return replace(
         order.request.openrouter,

@@ -50,9 +50,8 @@ def settle(
         entry = {**details, **answerer, "amount": amount, "basis": basis}
     closing = journal.close_at_commit(hold, entry)
     if isinstance(result, Failure) and result.kind == "account":
-        with locked(MONEY):
-            facts = {"provider": hold.provider, "key_id": hold.provider_key, "cause": result.message}
-            events.account_failed.send(Hold, **facts)
+        facts = {"provider": hold.provider, "key_id": hold.provider_key, "cause": result.message}
+        events.account_failed.send(Hold, **facts)
 
     def follow_up() -> None:
         if not closing.rows and basis != "unconfirmed":

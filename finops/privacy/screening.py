@@ -34,21 +34,19 @@ CLOUD_TAGS = (":cloud", "-cloud")
 class Screening:
     """What was found in a request, by kind, and what is done about it. With nothing found, nothing is."""
 
-    # With only its limits on where its text may go, as they were when the call was screened.
-    tenant: Tenant
     action: str = ""  # `warn`, `mask` or `refuse`.
     kinds: tuple[str, ...] = ()
     mask: Mask | None = field(default=None, repr=False)
 
     @classmethod
-    def of(cls, tenant: Tenant, action: str, kinds: Iterable[str], mask: Mask | None = None) -> "Screening":
+    def of(cls, action: str, kinds: Iterable[str], mask: Mask | None = None) -> "Screening":
         found = in_order(kinds)
-        return cls(tenant, str(action) if found else "", found, mask)
+        return cls(str(action) if found else "", found, mask)
 
     @classmethod
-    def masking(cls, tenant: Tenant, request: Request | EmbeddingRequest, key: str) -> "Screening":
+    def masking(cls, request: Request | EmbeddingRequest, key: str) -> "Screening":
         mask = Mask(request, key)
-        return cls.of(tenant, PersonalData.MASK, mask.placeholders.kinds, mask)
+        return cls.of(PersonalData.MASK, mask.placeholders.kinds, mask)
 
     @property
     def is_refused(self) -> bool:
@@ -58,13 +56,13 @@ class Screening:
 def screen(request: Request | EmbeddingRequest, target: Target, tenant: Tenant) -> Screening:
     """It may ask a server whether it is Ollama, so no transaction may be open."""
     if tenant.personal_data == PersonalData.OFF or _is_self_hosted(target, tenant):
-        return Screening(tenant)
+        return Screening()
     if tenant.withholds_personal_data and (unreadable := _unreadable(request)):
-        return Screening.of(tenant, PersonalData.REFUSE, [unreadable])
+        return Screening.of(PersonalData.REFUSE, [unreadable])
     if tenant.personal_data == PersonalData.MASK:
         key = salted_hmac("placeholders", tenant.name, algorithm="sha256").hexdigest()
-        return Screening.masking(tenant, request, key)
-    return Screening.of(tenant, tenant.personal_data, kinds_in(texts_of(request)))
+        return Screening.masking(request, key)
+    return Screening.of(tenant.personal_data, kinds_in(texts_of(request)))
 
 
 def kinds_in(texts: Iterable[str]) -> tuple[str, ...]:

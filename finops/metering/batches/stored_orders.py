@@ -8,7 +8,6 @@ from catalog.specs import Target
 from catalog.wire.tagging import tagged, untagged
 from finops.metering.holds import Labels
 from finops.metering.orders import Order
-from finops.models import Tenant
 from finops.privacy.screening import Screening
 
 TARGET = TypeAdapter(Target)
@@ -35,7 +34,7 @@ def restored(document: dict[str, Any]) -> Order:
     target = TARGET.validate_python(document["target"]).in_a_batch()
     request, labels = untagged(document["request"]), LABELS.validate_python(document["labels"])
     key = document.get("mask_key")
-    screening = Screening.masking(Tenant(name=labels.tenant), request, key) if key else None
+    screening = Screening.masking(request, key) if key else None
     return Order(
         target, request, labels, document["typical_output"], document["lowest_cap"], screening=screening
     )
