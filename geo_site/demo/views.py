@@ -97,7 +97,7 @@ def _prepare_run(request: HttpRequest, control: str) -> HttpResponse:
         case "run-audit":
             return redirect(sample_runs.plan_audit(analyst, language, _own_address(request)))
         case "run-table":
-            return redirect(sample_runs.price_table(analyst, language))
+            return redirect(f"{sample_runs.price_table(analyst, language).get_absolute_url()}#price")
     return redirect(sample_runs.plan_brief(analyst))
 
 

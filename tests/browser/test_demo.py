@@ -110,6 +110,9 @@ def test_the_tour_calls_the_gateway_reads_a_page_and_labels_a_sheet(visitor):
     expect(main).to_contain_text("The same call again cost US$ 0.00.")
     assert flaws_of(visitor) == []
 
+    press(visitor, "See the log", "Connect a program")
+    expect(visitor.locator("h1")).to_have_text("Connect")
+
     press(visitor, "Next step", "Plan an audit", "Approve and run")
     expect(visitor.locator(".answer")).to_contain_text("asks search engines to leave it out")
 
