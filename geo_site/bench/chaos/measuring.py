@@ -3,6 +3,7 @@
 import csv
 import io
 import secrets
+import tempfile
 import time
 from collections import Counter
 from contextlib import ExitStack, suppress
@@ -62,6 +63,7 @@ def measure(tasks: int, *, is_embedded: bool, freeze: int = 0) -> None:
         site.stop()  # So that no judge makes a call between the two readings.
         has_no_hold = "Open holds: 0." in site.geo("ledger", "check")
         calls = verdict.calls_in(csv.DictReader(io.StringIO(site.geo("ledger", "export"))))
+        log = site.log.read_bytes()
 
     kept = [run for run in runs.ended if run.kind is not work.Kind.CANCELLED]
     statuses = Counter(task["status"] for run in kept for task in run.report["tasks"])
@@ -77,13 +79,21 @@ def measure(tasks: int, *, is_embedded: bool, freeze: int = 0) -> None:
     faults = verdict.faults(
         runs.ended, streams.sent, calls, bill.charges, providers.bill(), is_calm=bool(freeze)
     )
+    faults["Errors from the API"] = runs.errors
     faults["Kinds of work that never happened"] = [name for name, jobs in kinds.items() if not jobs]
     echo()
     echo_table(["Fault", "Count"], ([name, len(cases)] for name, cases in faults.items()))
     found = [f"{name}, such as {cases[:CASES_SHOWN]}." for name, cases in faults.items() if cases]
     if found or not has_no_hold:
-        raise Problem("\n".join(["FAILED.", *found, *([] if has_no_hold else ["A hold is left."])]))
+        raise _failure(log, *found, *([] if has_no_hold else ["A hold is left."]))
     echo("\nPassed. No hold is left, and `geo ledger check` finds the ledger sound.")
+
+
+def _failure(log: bytes, *findings: str) -> Problem:
+    """Keep the log, which would otherwise go with the cluster's folder."""
+    with tempfile.NamedTemporaryFile(prefix="geo-chaos-", suffix=".log", delete=False) as file:
+        file.write(log)
+    return Problem("\n".join(["FAILED.", *findings, f"The servers' log is in {file.name}."]))
 
 
 def _see_through(runs: Runs, streams: Streams, storm: Storm, bill: Bill) -> float:
@@ -91,6 +101,7 @@ def _see_through(runs: Runs, streams: Streams, storm: Storm, bill: Bill) -> floa
     started = shown_at = moved_at = time.monotonic()
     while runs.open:
         ended = len(runs.ended)
+        storm.find_web_servers()
         runs.tend(bill.codes)
         if storm.is_due(bill.task_calls):
             under_way = [*(run for run in runs.open if run.id), *streams.open.copy().values()]
@@ -100,8 +111,8 @@ def _see_through(runs: Runs, streams: Streams, storm: Storm, bill: Bill) -> floa
         now = time.monotonic()
         moved_at = now if len(runs.ended) > ended else moved_at
         if now - moved_at > STALL_SECONDS:
-            codes, log = ", ".join(run.code for run in runs.open), storm.site.log.read_text()[-3000:]
-            raise Problem(f"FAILED. These runs never ended: {codes}. The log ends:\n{log}")
+            stalled = f"These runs never ended: {', '.join(run.code for run in runs.open)}."
+            raise _failure(storm.site.log.read_bytes(), stalled, *runs.errors[-CASES_SHOWN:])
         if now - shown_at > PROGRESS_SECONDS:
             shown_at, counts = now, f"{len(runs.ended)} runs ended, {bill.task_calls} calls of tasks"
             line = (

@@ -20,6 +20,8 @@ class Runs:
         self.http, self.address, self._unsent = http, address, unsent
         self.open = list(islice(unsent, AT_ONCE))
         self.ended: list[Run] = []
+        # Replies that no outage explains. The storm goes on, so that its verdict is whole.
+        self.errors: list[str] = []
 
     def tend(self, billed: Container[str]) -> None:
         """Take each open run a step on. One to be cancelled is cancelled once its code is in `billed`."""
@@ -32,6 +34,8 @@ class Runs:
             steps = [pool.submit(self._cancel, run) for run in doomed if run.id in running]
             for step in [*steps, *(pool.submit(self._step, run) for run in (*stopped, *new))]:
                 step.result()
+        self.ended += [run for run in self.open if run.report]
+        self.open = [run for run in self.open if not run.report]
         self.open += islice(self._unsent, AT_ONCE - len(self.open))
 
     def _cancel(self, run: Run) -> None:
@@ -44,7 +48,7 @@ class Runs:
         report = self._ask("GET", f"/{run.id}")
         if report["status"] == "waiting" and run.kind is Kind.CANCELLED:
             self._cancel(run)
-        elif report["status"] == "waiting":
+        elif report["status"] in ("waiting", "planned"):
             self._ask("POST", f"/{run.id}/approve", json={"fingerprint": report["fingerprint"]})
         elif report["status"] in ("failed", "partial") and run.retries < MOST_RETRIES:
             self._ask("POST", f"/{run.id}/retry")
@@ -53,18 +57,16 @@ class Runs:
             tasks = [{name: task[name] for name in ("status", "output")} for task in report["tasks"]]
             run.report = {name: report[name] for name in ("status", "spent_usd", "worst_case_usd")}
             run.report["tasks"] = tasks
-            self.open.remove(run)
-            self.ended.append(run)
 
     def _ask(self, method: str, path: str, **options: Any) -> Json:
-        try:
-            reply = self.http.request(method, f"{self.address()}/api/v1/runs{path}", **options)
-        except httpx.ConnectError:  # That server is starting, and another may be up.
-            reply = self.http.request(method, f"{self.address()}/api/v1/runs{path}", **options)
-        if reply.status_code == 503:
-            raise Unavailable
-        # A step may come too late, as a cancel for a run that has just ended.
-        return {} if reply.status_code == 409 and path else dict(reply.raise_for_status().json())
+        reply = self.http.request(method, f"{self.address()}/api/v1/runs{path}", **options)
+        if reply.is_success:
+            return dict(reply.json())
+        if reply.status_code == 409 and path:  # Too late, as a cancel for a run that has just ended.
+            return {}
+        if reply.status_code != 503:
+            self.errors.append(f"{method} {reply.url.path}: {reply.status_code} {reply.text[:200]}")
+        raise Unavailable
 
 
 class Unavailable(Exception):

@@ -16,6 +16,7 @@ import redis
 
 from geo_site.bench import services
 from geo_site.bench.cluster import Cluster
+from geo_site.bench.gateway.servers import START_SECONDS, Server
 from geo_site.demo.providers import HOSTED_PROVIDERS, Fault, SimulatedProviders
 from geo_site.demo.providers.batch_store import Mishap
 
@@ -62,12 +63,19 @@ class Storm:
         site.start("beat")
         self._workers = deque(self._worker() for _ in range(WORKERS))
         self._web_servers = deque(self._web_server() for _ in range(WEB_SERVERS))
-        services.wait_until(lambda: all(services.is_listening(port) for port, _ in self._web_servers), 120)
+        self._serving: list[Server] = []
+        services.wait_until(self.find_web_servers, START_SECONDS)
+
+    def find_web_servers(self) -> bool:
+        """Note those that have come up, and say whether all have. Another program could take a port first."""
+        with suppress(psutil.NoSuchProcess):
+            self._serving = [
+                server for server, _ in self._web_servers if server in self._serving or server.is_listening()
+            ]
+        return len(self._serving) == WEB_SERVERS
 
     def address(self) -> str:
-        """That of any web server, which may be one that is only just starting."""
-        port, _ = random.choice(self._web_servers)
-        return f"http://127.0.0.1:{port}"
+        return f"http://127.0.0.1:{random.choice(self._serving).port}"
 
     def is_due(self, calls: int) -> bool:
         """A short storm deals each kind of blow once, and a long one goes on at a steady rate."""
@@ -95,9 +103,10 @@ class Storm:
     def _worker(self) -> Process:
         return self.site.start("worker", "--no-ingestion")
 
-    def _web_server(self) -> tuple[int, Process]:
+    def _web_server(self) -> tuple[Server, Process]:
         port = services.free_port()
-        return port, self.site.start("web", "--port", str(port))
+        process = self.site.start("web", "--port", str(port))
+        return Server("web", port, "", psutil.Process(process.pid)), process
 
     def _kill_a_worker(self) -> None:
         _kill(self._workers[0])
@@ -105,9 +114,10 @@ class Storm:
         self._workers.rotate()
 
     def _kill_a_web_server(self) -> None:
-        _kill(self._web_servers[0][1])
-        self._web_servers[0] = self._web_server()
-        self._web_servers.rotate()
+        services.wait_until(self.find_web_servers, START_SECONDS)
+        self._serving = self._serving[1:]
+        _kill(self._web_servers.popleft()[1])
+        self._web_servers.append(self._web_server())
 
     def _fail_providers(self) -> None:
         for provider in HOSTED_PROVIDERS:

@@ -2,9 +2,11 @@ import os
 from dataclasses import replace
 from decimal import Decimal
 
+import httpx
 import pytest
 
 from geo_site.bench.chaos import verdict
+from geo_site.bench.chaos.runs import Runs
 from geo_site.bench.chaos.verdict import Call
 from geo_site.bench.chaos.work import Charge, Kind, Run, Stream, text_for
 from tests.support.commands import spawn
@@ -59,6 +61,29 @@ def test_a_late_bill_confirms_its_call():
     lost = row | {"entry": "7", "corrects": "", "basis": "unconfirmed", "outcome": "lost", "response_id": ""}
     late = {"entry": "9", "corrects": "7", "basis": "correction", "outcome": "ok", "response_id": "reply-1"}
     assert verdict.calls_in([lost, row | late | {"amount_usd": "-0.02"}]) == CALLS[:1]
+
+
+def test_the_client_notes_an_error_and_approves_a_run_that_was_only_planned():
+    ended = {"status": "done", "spent_usd": "0.1", "worst_case_usd": "1", "tasks": TASKS}
+    replies = [
+        httpx.Response(500, text="A fault"),
+        httpx.Response(503),
+        *(
+            httpx.Response(200, json=each)
+            for each in ({"id": "7"}, {"status": "planned", "fingerprint": "f"})
+        ),
+        *(httpx.Response(200, json=each) for each in ({}, ended)),
+    ]
+
+    def answer(request):
+        return httpx.Response(200, json={"items": []}) if request.url.query else replies.pop(0)
+
+    http = httpx.Client(transport=httpx.MockTransport(answer))
+    runs = Runs(http, lambda: "http://geo.test", iter([Run("run-0", Kind.PLAIN)]))
+    while runs.open:
+        runs.tend(())
+    assert [run.report for run in runs.ended] == [ended]
+    assert runs.errors == ["POST /api/v1/runs: 500 A fault"]
 
 
 @pytest.mark.service
