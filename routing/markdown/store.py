@@ -1,14 +1,15 @@
 """Keeping long answers rendered. One is found only by its whole text, so only who has read that gets it."""
 
 import hashlib
+import threading
 import zlib
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import timedelta
 from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 
-from django.db import DatabaseError, transaction
+from django.db import DatabaseError, connection, transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
@@ -25,6 +26,10 @@ MOST_BYTES = 4_000_000
 KEPT_FOR = timedelta(days=30)
 ROWS_PER_STEP = 100
 LIBRARIES = ("markdown-it-py", "linkify-it-py", "mdurl", "nh3")
+# A reader waits no longer than this for a rendering to be stored.
+WAIT_SECONDS = 0.25
+
+_overdue: set[threading.Thread] = set()
 
 
 def rendered(text: str, owner: Task | Trial) -> Rendered:
@@ -50,8 +55,17 @@ def forget_expired() -> None:
 
 
 def _keep(row: Rendering) -> None:
-    # The page needs none of this, so a full disk or a task that has just gone must not fail it.
-    with suppress(DatabaseError):
+    """The reader needs none of this, so a locked database must not hold it up, nor a full disk fail it."""
+    _overdue.difference_update([each for each in _overdue.copy() if not each.is_alive()])
+    if not _overdue:
+        (writer := threading.Thread(target=_write, args=[row], name="rendering", daemon=True)).start()
+        writer.join(WAIT_SECONDS)
+        if writer.is_alive():
+            _overdue.add(writer)
+
+
+def _write(row: Rendering) -> None:
+    with suppress(DatabaseError, OSError), closing(connection):
         Rendering.objects.bulk_create([row], ignore_conflicts=True)
 
 

@@ -1,10 +1,12 @@
-import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
-from django.db import connection
+from django.db import transaction
 from django.utils import timezone
 
+from catalog.common.outages import Outage, OutageError
 from finops.models import Member, Tenant
 from geo_site.tasks import forget_expired_runs
 from routing.markdown import rendering, store
@@ -31,7 +33,8 @@ def renderings(monkeypatch):
 
 
 @pytest.fixture
-def view(providers, analyst, renderings):
+def view(providers, analyst, renderings, monkeypatch):
+    monkeypatch.setattr(store, "WAIT_SECONDS", 20)
     finished(analyst, task("a", "writing", words=100))
     Task.objects.update(output=LONG)
     browser, address = (
@@ -83,12 +86,18 @@ def test_it_goes_with_its_text_its_run_or_its_age(view):
     assert not is_kept_after(Run.objects, finished_at=long_ago)
 
 
-def test_a_page_is_whole_though_nothing_can_be_written(view):
-    if connection.vendor != "sqlite":
-        pytest.skip("It uses SQLite's own way to refuse writes.")
-    connection.connection.set_authorizer(lambda action, *_: int(action == sqlite3.SQLITE_INSERT))
-    try:
-        assert view().count(">unverified<") == 30
-    finally:
-        connection.connection.set_authorizer(None)
+def test_a_page_is_whole_though_nothing_can_be_written(view, monkeypatch):
+    monkeypatch.setattr(Rendering.objects, "bulk_create", Mock(side_effect=OutageError(Outage.FULL)))
+    assert view().count(">unverified<") == 30
     assert not Rendering.objects.exists()
+
+
+def test_a_page_does_not_wait_for_a_writer(view, monkeypatch):
+    monkeypatch.setattr(store, "WAIT_SECONDS", 0.01)
+    with ThreadPoolExecutor() as reader, transaction.atomic():
+        Task.objects.select_for_update().get()
+        for _ in range(2):
+            assert reader.submit(view).result(20).count(">unverified<") == 30
+        (writer,) = store._overdue
+    writer.join()
+    assert Rendering.objects.exists()
