@@ -1,5 +1,6 @@
 """The web server's application: the gateway on the event loop, and Django on threads of its own."""
 
+import json
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -83,6 +84,11 @@ class Site:
                 return
             body += message.get("body", b"")
             goes_on = message.get("more_body", False)
+        if b"transfer-encoding" in dict(scope["headers"]):  # Django would take the body for empty.
+            if goes_on:
+                await _ask_for_a_length(send)
+                return
+            scope["headers"].append((b"content-length", b"%d" % len(body)))
         early: list[Message] = [{"type": "http.request", "body": body, "more_body": goes_on}]
 
         async def read() -> Message:
@@ -94,6 +100,15 @@ class Site:
         # WSGI cannot tell X_Forwarded_For from the header that a proxy has set.
         scope["headers"] = [each for each in scope["headers"] if b"_" not in each[0]]
         await self._django(scope, read, send)
+
+
+async def _ask_for_a_length(send: Send) -> None:
+    message = f"A body of over {EARLY_BYTES // 2**10} kB needs a Content-Length header."
+    body = json.dumps({"error": {"code": "length_required", "message": message}}).encode()
+    await send(
+        {"type": "http.response.start", "status": 411, "headers": [(b"content-type", b"application/json")]}
+    )
+    await send({"type": "http.response.body", "body": body})
 
 
 class OutageCheck:

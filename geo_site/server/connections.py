@@ -1,9 +1,10 @@
 """Uvicorn's HTTP/1.1, with the limits on slow and endless clients that it leaves to a proxy."""
 
 import asyncio
+from typing import Any
 
 import httptools
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
 from routing.gateway.exchange import CLIENT_LEFT
 
@@ -53,6 +54,11 @@ class Connection(HttpToolsProtocol):
         if self._head_bytes > MOST_HEAD_BYTES or len(self.pipeline) > MOST_PIPELINED:
             self.send_400_response("The headers are too long, or too many requests came at once.")
 
+    def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
+        if cycle.scope["http_version"] == "1.0":
+            _send_no_chunks(cycle)
+        super()._start_asgi_task(cycle, app)
+
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
         super().on_body(body)
@@ -91,3 +97,14 @@ class Connection(HttpToolsProtocol):
             self.transport.abort()
         elif unread:
             self._stall = self.loop.call_later(PATIENCE_SECONDS, self._await_reading, unread)
+
+
+def _send_no_chunks(cycle: RequestResponseCycle) -> None:
+    """HTTP/1.0 has none, and a body ends with its connection. Uvicorn would send them all the same."""
+    send, cycle.chunked_encoding = cycle.send, False
+
+    async def send_plainly(message: Any) -> None:
+        cycle.expected_content_length = len(message.get("body", b""))
+        await send(message)
+
+    cycle.send = send_plainly  # type: ignore[method-assign]

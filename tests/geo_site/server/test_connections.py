@@ -57,6 +57,25 @@ def test_a_body_is_read_however_it_is_sent_but_a_long_one_only_with_a_key(send, 
     assert ends(send(HEAD + b"Cookie: " + b"x" * 10**6))
 
 
+def test_the_api_reads_a_chunked_body_or_says_that_it_cannot(send, monkeypatch):
+    def chunked(body):
+        head = b"POST /api/v1/search HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n"
+        return send(head + b"Authorization: Bearer %s\r\n\r\n%x\r\n%s\r\n" % (key, len(body), body))
+
+    monkeypatch.setattr(application, "EARLY_BYTES", 100)
+    key = keys.create_key(Tenant.objects.get()).encode()
+    (line := chunked(b'{"query": "tides", "collection": "absent"}')).sendall(b"0\r\n\r\n")
+    with closing(HTTPResponse(line)) as response:
+        response.begin()
+        assert b"absent" in response.read()
+    assert status_on(chunked(b" " * 200)) == 411
+
+
+def test_a_client_of_http_1_0_gets_no_chunks(send):
+    with send(b"GET /healthz HTTP/1.0\r\n\r\n").makefile("rb") as response:
+        assert response.read().endswith(b"\r\n\r\nok\n")
+
+
 def test_a_slow_form_takes_no_thread_and_a_silent_client_is_dropped(send, monkeypatch):
     form = b"POST /sign-in/ HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\nCookie: csrftoken=%s\r\n"
     form = form % (b"a" * 32) + b"Content-Type: application/x-www-form-urlencoded\r\n\r\na="
