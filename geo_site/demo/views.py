@@ -112,7 +112,7 @@ def _call_gateway(request: HttpRequest) -> HttpResponse:
 
 
 def _language() -> str:
-    return get_language().partition("-")[0]
+    return "pt" if get_language() == "pt-br" else "en"
 
 
 def _own_address(request: HttpRequest) -> str:
