@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from http import HTTPStatus
 
 from django.db import connection as database
 from django.utils.translation import gettext as _
@@ -63,7 +64,9 @@ def _answers_as_ollama(connection: Connection, listed: Listing) -> Resumable[boo
 
 def _rules_ollama_out(listed: Listing) -> bool:
     if isinstance(listed, Failure):
-        return listed.kind == "request" and not listed.hung_up
+        return listed.status == HTTPStatus.NOT_IMPLEMENTED or (
+            listed.kind == "request" and not listed.hung_up
+        )
     return any(":" not in model.api_id for model in listed)
 
 

@@ -51,7 +51,9 @@ def test_a_server_that_does_not_say_what_it_is_holds_up_one_screening_and_not_ea
     assert local.is_surely_self_hosted(OFFICE, server.connection("chat"))
 
 
-@pytest.mark.parametrize("answers", [[plain({"data": [{"id": "deepseek-chat"}]})], [ABSENT, ABSENT]])
+@pytest.mark.parametrize(
+    "answers", [[plain({"data": [{"id": "deepseek-chat"}]})], [ABSENT, ABSENT], [plain({}, 501)] * 2]
+)
 def test_a_hosted_service_is_asked_once(server, answers):
     assert not is_self_hosted(server, *answers)
     assert not is_self_hosted(server)
