@@ -4,6 +4,7 @@ set -eu
 
 project=$(cd "$(dirname "$(readlink -f "$0")")" && pwd)
 venv=$project/.venv
+installer=$venv/installer
 locks=requirements.txt
 [ "${1-}" != test ] || locks="$locks requirements-test.txt"
 # The install skips compiling, so each module is compiled when it is first used, and kept.
@@ -34,8 +35,7 @@ pip() {
 # uv is several times faster than pip, but does not read its settings, so it would pass by a private index.
 install_with_uv() {
     pip config list | grep -Eq '\.(index-url|no-index)=' && return 1
-    installer=$venv/installer
-    pip install --quiet --no-deps --no-compile --only-binary :all: --target "$installer" uv==0.14.0 &&
+    pip install --quiet --no-deps --no-compile --upgrade --only-binary :all: --target "$installer" uv==0.14.0 &&
         "$installer/bin/uv" pip install --no-config --cache-dir "$installer/cache" --python "$venv/bin/python" "$@"
 }
 
@@ -44,11 +44,16 @@ install() {
     echo "Installing geo's dependencies into $venv. This takes up to a minute, once."
     [ -x "$venv/bin/pip" ] && [ -x "$venv/bin/python" ] || "$1" -m venv --clear "$venv"
     set -- --quiet --no-deps
+    # An install that was cut short leaves this folder, and perhaps half a package that passes for whole.
+    [ ! -d "$installer" ] || set -- "$@" --force-reinstall
+    mkdir -p "$installer"
     for lock in $locks; do
         set -- "$@" --requirement "$project/$lock"
     done
     install_with_uv "$@" 2>/dev/null || pip install --no-compile "$@"
-    rm -rf "$venv/installer"
+    # Nothing loads ONNX Runtime's library for C programs, or these packages' own tests: 55 MB.
+    set -- "$venv"/lib/python*/site-packages
+    rm -rf "$installer" "$1"/onnxruntime/capi/libonnxruntime.so.* "$1"/scipy/*/tests "$1"/sklearn/*/tests
     for lock in $locks; do
         cp "$project/$lock" "$venv/$lock"
     done
