@@ -14,6 +14,9 @@ from geo_site.server.connections import Connection
 # Longer than a load balancer keeps an idle connection, so that it never sends into one that we are closing.
 KEEP_ALIVE_SECONDS = 620
 BACKLOG = 4096
+# In one turn, libuv accepts one connection from each copy of the listener. With only one, a probe or
+# another tenant's call would wait for a busy loop to work through a whole burst.
+LISTENER_COPIES = 32
 # A stop lets calls in flight finish, and a provider may be silent for 900 seconds.
 LONGEST_STOP_SECONDS = 930
 # Memory is tidied once the requests under way have fallen by this many, and to a quarter.
@@ -51,6 +54,9 @@ class WebServer(uvicorn.Server):
         gc.freeze()
         gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         self.run([listener])
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup([each.dup() for each in sockets or () for _ in range(LISTENER_COPIES)])
 
     async def on_tick(self, counter: int) -> bool:
         requests = len(self.server_state.tasks)

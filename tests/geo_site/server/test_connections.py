@@ -1,16 +1,20 @@
 """The web server with clients that are slow, long-winded or unusual."""
 
+import asyncio
 import socket
 import threading
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from http.client import HTTPResponse
 
 import pytest
+import uvloop
 
 from finops.identity import keys
 from finops.models import Tenant
-from geo_site.bench.services import wait_until
+from geo_site.bench.services import is_listening, wait_until
 from geo_site.server import application, connections
+from geo_site.server.processes import listen
+from geo_site.server.web import WebServer
 from tests.support.web_server import web_server
 
 HEAD = b"POST /v1/messages/count_tokens HTTP/1.1\r\nHost: localhost\r\n"
@@ -74,6 +78,25 @@ def test_the_api_reads_a_chunked_body_or_says_that_it_cannot(send, monkeypatch):
 def test_a_client_of_http_1_0_gets_no_chunks(send):
     with send(b"GET /healthz HTTP/1.0\r\n\r\n").makefile("rb") as response:
         assert response.read().endswith(b"\r\n\r\nok\n")
+
+
+def test_a_burst_of_connections_is_accepted_in_a_few_turns_of_the_loop():
+    async def accepted():
+        server, listener = WebServer(1), listen("127.0.0.1", 0)
+        serving = asyncio.create_task(server.serve([listener]))
+        await asyncio.to_thread(wait_until, lambda: server.started)
+        with ExitStack() as stack:
+            for _ in range(100):
+                stack.enter_context(socket.create_connection(listener.getsockname()))
+            for _ in range(10):
+                await asyncio.sleep(0)
+            count, server.should_exit = len(server.server_state.connections), True
+        address = listener.getsockname()
+        await serving
+        assert not is_listening(address[1])
+        return count
+
+    assert uvloop.run(accepted()) == 100
 
 
 def test_a_slow_form_takes_no_thread_and_a_silent_client_is_dropped(send, monkeypatch):
