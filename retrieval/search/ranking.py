@@ -123,7 +123,10 @@ def ranked(actor: Actor, listed: "Shortlist", k: int, most_tokens: float = math.
     copies = len(chunks) - len({chunk.text for chunk in chunks})
     logits = read_enough(len(chunks), k + copies, lambda some: _logits(listed, chunks[some]))
     passages = (_passage(chunk, listed, logit) for chunk, logit in zip(chunks, logits, strict=False))
-    return sorted(passages, key=lambda passage: -passage.score)
+    # Keywords reorder the best `k`, but cost no passage over the reranker's floor its place among them.
+    floor = Floor().reranker_score
+    kept = sorted(passages, key=lambda each: ((each.reranker_score or 0) < floor, -each.score))
+    return sorted(kept[:k], key=lambda each: -each.score) + kept[k:]
 
 
 def _logits(listed: "Shortlist", chunks: list[Chunk]) -> list[float]:

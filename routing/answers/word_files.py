@@ -30,9 +30,8 @@ def as_docx(text: str, title: str) -> bytes:
     document.core_properties.title = NOT_IN_XML.sub("", title)
     document.core_properties.author = document.core_properties.comments = ""
     source = Document(text)
-    for (
-        token
-    ) in source.blocks:  # Emphasis nests without limit, so it is kept out of the tree, which recurses.
+    # Emphasis nests without limit, so it is kept out of the tree, which recurses.
+    for token in source.blocks:
         if token.type == "inline":
             token.meta["inline"] = source.inline(token.content)
         elif token.type == "table":

@@ -89,6 +89,8 @@ def measure(folder: Path, earlier: Path, sample: int | None) -> None:
     if len(gains) > 1:
         margin = Z_95 * stdev(gains) / len(gains) ** 0.5
         echo(f"\nnDCG@{CUT} changed by {mean(gains):+.3f} ± {margin:.3f}, a paired 95% interval.")
+    is_met = ours.times[0] <= theirs.times[0] / 2 and mean(gains) >= 0
+    echo(f"Half the mean time at most, with no lower nDCG: {'met' if is_met else 'MISSED'}.")
 
 
 def _written(texts: list[Text]) -> Path:

@@ -64,3 +64,11 @@ def test_searches_at_once_run_no_more_models_than_there_are_cores(monkeypatch):
         results = list(callers.map(lambda _: running.run_each(RERANKER, "abcd"), range(12)))
     assert all([text for text, _ in each] == list("abcd") for each in results)
     assert len({thread for each in results for _, thread in each}) <= os.cpu_count()
+
+
+def test_keywords_do_not_push_evidence_out_for_weak_matches(analyst, collection, monkeypatch):
+    add(analyst, collection, "weak.txt", "Refund, refund.")
+    add(analyst, collection, "evidence.txt", "Money for an invoice comes back." + " It takes a while." * 20)
+    rerank_as(monkeypatch, -2.3, -2.1)
+    found = search(analyst, [collection], "refund invoice deadline abroad", k=1).passages
+    assert [(each.source, each.is_relevant) for each in found] == [("evidence.txt", True)]
