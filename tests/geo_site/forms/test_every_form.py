@@ -7,6 +7,7 @@ from django.db import connection, transaction
 from django.urls import resolve
 
 from catalog.common.locks import lock_of_steps
+from finops.ledger.catching_up import catch_up
 from tests.finops.admin.pages import text_of
 from tests.geo_site.forms import declared, world
 from tests.geo_site.forms.finding import posted_to
@@ -20,6 +21,7 @@ def test_every_form_is_guarded(providers, subtests):
     member = add_member("olga", "analyst", "operator", "finance", "superuser")
     client = signed_in(member)
     rows = world.build(member, client)
+    catch_up()  # Or the first page of each case would, and keep that lock.
     edits, steps = declared.stale_checked(rows), declared.confirmed(rows)
     exempt = {name for names in declared.EXEMPT.values() for name in names.split()}
     with subtests.test("Each is declared"):

@@ -1,5 +1,6 @@
 """Attached pictures and scans, from the upload to the provider's bill."""
 
+import asyncio
 import random
 from base64 import b64encode
 from datetime import timedelta
@@ -15,6 +16,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from catalog import local
 from catalog.common.errors import BadInput
+from catalog.common.resumable import awaiting
 from finops.identity import keys
 from finops.models import Tenant
 from retrieval.extraction.picture import opened
@@ -214,7 +216,7 @@ def test_recognised_text_never_takes_more_than_was_priced(analyst, providers, mo
 def test_a_local_model_whose_server_says_that_it_sees_gets_the_picture(analyst, simulator, monkeypatch):
     set_up(simulator, "local", "anthropic")
     monkeypatch.setattr(local, "_sight", {})
-    monkeypatch.setattr(local, "_ask_about_sight", lambda *_: True)
+    monkeypatch.setattr(local, "_ask_about_sight", lambda *_: awaiting(asyncio.sleep(0, True)))
     run = finished(analyst, task("a", model="local"), attachments=attached(chart_png=CHART))
     assert (run["status"], [shown(call) for call in simulator.calls]) == ("done", [["image/png"]])
 
