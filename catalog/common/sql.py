@@ -116,7 +116,7 @@ def _insertion(table: type[Model]) -> tuple[str, list[Any]]:
 
 
 def _needs_djangos_cursor(database: Any) -> bool:
-    return bool(database.needs_rollback or database.execute_wrappers or database.queries_logged)
+    return bool(database.needs_rollback or database.execute_wrappers or database.force_debug_cursor)
 
 
 def _equalities(table: type[Model], given: Mapping[str, Any], joint: str) -> tuple[str, list[Any]]:

@@ -6,10 +6,12 @@ waits for the disk after it has given that lock up, so that one flush serves man
 
 import fcntl
 import os
+import sqlite3
 import threading
 import time
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import lru_cache
 from io import FileIO
 from pathlib import Path
 from typing import Any
@@ -22,18 +24,56 @@ from catalog.common.outages import Outage, OutageError, outage_behind
 from geo_site.sqlite.turns import Turns
 
 KEPT_LOCKED = "another process keeps it locked, perhaps a suspended one"
+LONGEST_KEPT = 4000  # Of the statements whose conversion is kept, in characters.
 
 # A process's own threads queue here first, which is far cheaper than for the file.
 _threads = Turns()
 _flush = getattr(os, "fdatasync", os.fsync)  # macOS has only the second.
 
 
+class Connection(sqlite3.Connection):
+    """It keeps what each transaction would otherwise set up anew."""
+
+    # Whether SQLite flushes each commit itself, as it must for a write outside a transaction.
+    flushes_itself = True
+    lock_file: FileIO | None = None
+    log_file: FileIO | None = None
+
+    def leave_flushing_to_sqlite(self, wanted: bool) -> None:
+        if wanted != self.flushes_itself:
+            self.execute(f"PRAGMA synchronous={'FULL' if wanted else 'NORMAL'}")
+            self.flushes_itself = wanted
+
+    def close(self) -> None:
+        super().close()
+        for file in filter(None, (self.lock_file, self.log_file)):
+            file.close()
+
+
 class Cursor(base.SQLiteCursorWrapper):
+    connection: Connection
+
+    def execute(self, query: str, params: Any = None) -> Any:
+        if not (self.connection.in_transaction or query.lstrip().startswith("SELECT")):
+            self.connection.leave_flushing_to_sqlite(True)
+        return super().execute(query, params)
+
+    def executemany(self, query: str, param_list: Any) -> Any:
+        if not self.connection.in_transaction:
+            self.connection.leave_flushing_to_sqlite(True)
+        return super().executemany(query, param_list)
+
     def convert_query(self, query: str, *, param_names: Any = None) -> str:
         """Convert placeholders without the regular expression that Django runs over every statement."""
         if param_names is None and "%%" not in query:
-            return query.replace("%s", "?")
+            return _converted(query) if len(query) < LONGEST_KEPT else query.replace("%s", "?")
         return super().convert_query(query, param_names=param_names)
+
+
+@lru_cache(maxsize=256)
+def _converted(query: str) -> str:
+    """The same string each time, which the driver finds in its own cache without hashing it again."""
+    return query.replace("%s", "?")
 
 
 class DatabaseFeatures(features.DatabaseFeatures):
@@ -42,9 +82,12 @@ class DatabaseFeatures(features.DatabaseFeatures):
 
 class DatabaseWrapper(base.DatabaseWrapper):
     features_class = DatabaseFeatures
-    _turn: int | None = None
+    _turn: FileIO | None = None
     _leads_the_process = False
     _changes_at_start = 0
+
+    def get_connection_params(self) -> dict[str, Any]:
+        return {**super().get_connection_params(), "factory": Connection}
 
     def create_cursor(self, name: str | None = None) -> Cursor:
         return self.connection.cursor(factory=Cursor)
@@ -61,18 +104,20 @@ class DatabaseWrapper(base.DatabaseWrapper):
             raise OutageError(Outage.LOCKED, KEPT_LOCKED)
         self._leads_the_process = True
         try:
-            self._turn = os.open(f"{self.settings_dict['NAME']}.lock", os.O_WRONLY | os.O_CREAT, 0o600)
+            own = self.connection
+            self._turn = own.lock_file = own.lock_file or FileIO(
+                os.open(f"{self.settings_dict['NAME']}.lock", os.O_WRONLY | os.O_CREAT, 0o600), "w"
+            )
             self._wait_for_turn(self._turn)
-            self._changes_at_start = self.connection.total_changes
-            self.connection.execute("PRAGMA synchronous=NORMAL")
+            self._changes_at_start = own.total_changes
             with self.wrap_database_errors:
-                self.connection.execute("BEGIN IMMEDIATE")
+                own.leave_flushing_to_sqlite(False)
+                own.execute("BEGIN IMMEDIATE")
         except BaseException:
             self._end_turn()
-            self._flush_lone_writes()
             raise
 
-    def _wait_for_turn(self, turn: int) -> None:
+    def _wait_for_turn(self, turn: FileIO) -> None:
         with suppress(BlockingIOError):
             return fcntl.flock(turn, fcntl.LOCK_EX | fcntl.LOCK_NB)
         # A waiting `flock` has no time limit of its own.
@@ -86,8 +131,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         try:
             has_turn.result(self.settings_dict["OPTIONS"]["timeout"])
         except BaseException as error:
-            self._turn = None
-            has_turn.add_done_callback(lambda _: os.close(turn))
+            self._turn = self.connection.lock_file = None
+            has_turn.add_done_callback(lambda _: turn.close())
             if isinstance(error, TimeoutError):
                 raise OutageError(Outage.LOCKED, KEPT_LOCKED) from None
             raise
@@ -100,15 +145,16 @@ class DatabaseWrapper(base.DatabaseWrapper):
             raise
         super()._commit()  # type: ignore[misc]
         self._end_turn()
-        self._flush_lone_writes()
         if self.connection.total_changes != self._changes_at_start and commits.must_flush(self):
             self._flush_log()
 
     def _flush_log(self) -> None:
         """Flush the write-ahead log, as SQLite's FULL mode would. It covers every earlier commit too."""
+        own = self.connection
         try:
-            with FileIO(f"{self.settings_dict['NAME']}-wal") as log:
-                _flush(log)
+            # SQLite keeps this very file for as long as any connection is open.
+            own.log_file = own.log_file or FileIO(f"{self.settings_dict['NAME']}-wal")
+            _flush(own.log_file)
         except OSError as error:
             cause = f"the disk did not confirm a write: {error.strerror}"
             raise OutageError(outage_behind(error) or Outage.UNWRITABLE, cause) from error
@@ -118,24 +164,16 @@ class DatabaseWrapper(base.DatabaseWrapper):
             super()._rollback()  # type: ignore[misc]
         finally:
             self._end_turn()
-        self._flush_lone_writes()
 
     def _close(self) -> Any:
         try:
-            super()._close()  # type: ignore[misc]
+            self._end_turn()  # A child that is being started may share the file, so closing would not do.
         finally:
-            self._end_turn()
-
-    def _flush_lone_writes(self) -> None:
-        """Let SQLite do its own flushing outside a transaction."""
-        if self.connection is not None:
-            self.connection.execute("PRAGMA synchronous=FULL")
+            super()._close()  # type: ignore[misc]
 
     def _end_turn(self) -> None:
         if self._turn is not None:
-            # Unlocked by name, since a child that is being started may share the descriptor.
             fcntl.flock(self._turn, fcntl.LOCK_UN)
-            os.close(self._turn)
             self._turn = None
         if self._leads_the_process:
             self._leads_the_process = False

@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from django.db import connection
+from django.db import connection, connections
 from kombu import Connection
 from kombu.transport import sqlalchemy
 
@@ -27,7 +27,7 @@ HOOKS = {
     TaskTypeForm: "_save_m2m",
 }
 # By catalog/common/sql.py and commits.py.
-READ = "queries_logged run_on_commit needs_rollback wrap_database_errors"
+READ = "force_debug_cursor run_on_commit needs_rollback wrap_database_errors"
 
 
 @pytest.mark.parametrize("library", ["aiohttp", "django", "jsonschema", "kombu", "uvicorn"])
@@ -40,6 +40,7 @@ def test_django_still_has_what_we_override_and_read():
     for ours, names in HOOKS.items():
         assert [name for name in names.split() if not hasattr(ours.__base__, name)] == []
     assert [name for name in READ.split() if not hasattr(connection, name)] == []
+    assert connections._connections.default is connections["default"]  # Replaced in geo_site/apps.py.
 
 
 def test_the_embedded_queue_is_polled_only_when_it_has_a_message(settings, tmp_path, monkeypatch):
