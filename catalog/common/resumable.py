@@ -23,6 +23,7 @@ Resumable = Generator[Wait, Any, Result]
 
 # While this many of one owner's steps are `blocking`, its others stay in the queue.
 MOST_BLOCKED = 32
+THREAD_NAME = "resumer"
 
 
 class _Place(threading.local):
@@ -144,7 +145,7 @@ class Threads:
             inbox = self._idle.pop()
         else:
             inbox = SimpleQueue()
-            threading.Thread(target=self._work, args=[inbox], name="resumer", daemon=True).start()
+            threading.Thread(target=self._work, args=[inbox], name=THREAD_NAME, daemon=True).start()
         self._free -= 1
         inbox.put(step)
 

@@ -40,7 +40,7 @@ ASCII = bytes(range(128))
 
 class Application:
     def __init__(self, most_calls: int) -> None:
-        threads = Threads(GATEWAY_THREADS, before_wait=release_connection)
+        threads = self.threads = Threads(GATEWAY_THREADS, before_wait=release_connection)
         self._gateway = Gateway(threads, Admission(most_calls), OutageCheck(threads))
         django = Django()
         self._pages, self._programs = Site(django, PAGE_THREADS), Site(django, PROGRAM_THREADS)

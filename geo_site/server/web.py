@@ -8,6 +8,7 @@ import socket
 
 import uvicorn
 
+from geo_site.server.affinity import Affinity
 from geo_site.server.application import Application
 from geo_site.server.connections import Connection
 
@@ -29,8 +30,9 @@ OBJECTS_BETWEEN_COLLECTIONS = 5000
 
 class WebServer(uvicorn.Server):
     def __init__(self, most_calls: int) -> None:
+        application = Application(most_calls)
         config = uvicorn.Config(
-            Application(most_calls),
+            application,
             interface="asgi3",
             loop="uvloop",
             http=Connection,
@@ -46,7 +48,7 @@ class WebServer(uvicorn.Server):
             timeout_graceful_shutdown=LONGEST_STOP_SECONDS,
         )
         super().__init__(config)
-        self._peak = 0
+        self._threads, self._affinity, self._peak = application.threads, Affinity(), 0
 
     def run_until_stopped(self, listener: socket.socket) -> None:
         # Uvicorn raises the signal again once it has stopped, which would cut the last writes short.
@@ -59,6 +61,7 @@ class WebServer(uvicorn.Server):
         await super().startup([each.dup() for each in sockets or () for _ in range(LISTENER_COPIES)])
 
     async def on_tick(self, counter: int) -> bool:
+        self._affinity.tick(is_busy=bool(self._threads.queued))
         requests = len(self.server_state.tasks)
         self._peak = max(self._peak, requests)
         if counter % 20 == 0 and self._peak >= max(requests + BURST, requests * 4):

@@ -1,6 +1,5 @@
 """Running a local model. A process loads one only when it first needs it."""
 
-import os
 import threading
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from catalog.common.cores import CORES
 from retrieval.embedding.local_models import RERANKER, LocalModel
 
 MOST_THREADS_A_TEXT, MOST_TEXTS_AT_ONCE = 4, 8
@@ -56,7 +56,7 @@ def _tokens(model: LocalModel, text: str | tuple[str, str], most: int) -> Any:
 
 @cache
 def _threads() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(min(_cores(), MOST_TEXTS_AT_ONCE), "local-model")
+    return ThreadPoolExecutor(min(len(CORES), MOST_TEXTS_AT_ONCE), "local-model")
 
 
 @cache
@@ -66,7 +66,7 @@ def _session(folder: Path, is_reranker: bool) -> Any:
     options = onnxruntime.SessionOptions()
     # A search reranks its passages side by side. Embedding goes on for long, so it takes half the cores
     # at most. None is kept spinning: pages and paid calls share the machine.
-    options.intra_op_num_threads = 1 if is_reranker else min(max(_cores() // 2, 1), MOST_THREADS_A_TEXT)
+    options.intra_op_num_threads = 1 if is_reranker else min(max(len(CORES) // 2, 1), MOST_THREADS_A_TEXT)
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # This fused kernel is six times slower than the two that it replaces. The embedders keep it, since
     # without it their vectors would round differently from the stored ones.
@@ -74,7 +74,3 @@ def _session(folder: Path, is_reranker: bool) -> Any:
     return onnxruntime.InferenceSession(
         folder / "model.onnx", options, ["CPUExecutionProvider"], disabled_optimizers=unfused
     )
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
