@@ -14,7 +14,8 @@ from django.utils.translation import gettext as _
 
 from catalog.common.amounts import show_usd
 from catalog.common.locks import locked, release_connection
-from catalog.common.resumable import Bell, Resumable, run
+from catalog.common.resumable import Resumable, run
+from catalog.common.waking import Bell
 from catalog.specs import Target
 from catalog.wire.vocabulary import Failure, Reply
 from finops.ceilings import waiters

@@ -18,6 +18,7 @@ from catalog.common.amounts import show_usd
 from catalog.common.errors import Problem
 from catalog.common.locks import release_connection
 from catalog.common.terminal import echo, echo_table
+from catalog.common.thread_pool import Threads
 from catalog.models import Endpoint
 from finops.identity import keys
 from finops.identity.actors import Actor
@@ -113,7 +114,7 @@ def _plan(client: str, changed: int | None = None, keeps_unchanged: bool = False
 def _ask(*, reuses: bool) -> None:
     """Questions as a help desk gets them: the second commonest half as often as the first, and so on."""
     key = keys.create_key(Tenant.objects.get(name=Tenant.DEFAULT), reuses_answers=reuses)
-    gateway: Any = Gateway(resumable.Threads(1, release_connection), Admission(1))
+    gateway: Any = Gateway(Threads(1, release_connection), Admission(1))
     client = httpx2.AsyncClient(transport=httpx2.ASGITransport(gateway), headers={"X-Api-Key": key})
     weights = [1 / rank for rank in range(1, QUESTIONS + 1)]
     for number in random.Random(1).choices(range(QUESTIONS), weights, k=CALLS):

@@ -12,7 +12,7 @@ from contextlib import suppress
 import psutil
 
 from catalog.common.cores import CAN_CHOOSE, CORES
-from catalog.common.resumable import THREAD_NAME
+from catalog.common.thread_pool import THREAD_NAME
 
 # Then they are let go for one tick, in which the kernel can move them to a quieter core.
 MOST_TICKS = 10

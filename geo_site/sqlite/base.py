@@ -6,12 +6,10 @@ waits for the disk after it has given that lock up, so that one flush serves man
 
 import fcntl
 import os
-import sqlite3
 import threading
 import time
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import lru_cache
 from io import FileIO
 from pathlib import Path
 from typing import Any
@@ -21,59 +19,14 @@ from django.db.backends.sqlite3 import base, features
 from catalog.common import commits
 from catalog.common.locks import is_urgent
 from catalog.common.outages import Outage, OutageError, outage_behind
+from geo_site.sqlite.connection import Connection, Cursor
 from geo_site.sqlite.turns import Turns
 
 KEPT_LOCKED = "another process keeps it locked, perhaps a suspended one"
-LONGEST_KEPT = 4000  # Of the statements whose conversion is kept, in characters.
 
 # A process's own threads queue here first, which is far cheaper than for the file.
 _threads = Turns()
 _flush = getattr(os, "fdatasync", os.fsync)  # macOS has only the second.
-
-
-class Connection(sqlite3.Connection):
-    """It keeps what each transaction would otherwise set up anew."""
-
-    # Whether SQLite flushes each commit itself, as it must for a write outside a transaction.
-    flushes_itself = True
-    lock_file: FileIO | None = None
-    log_file: FileIO | None = None
-
-    def leave_flushing_to_sqlite(self, wanted: bool) -> None:
-        if wanted != self.flushes_itself:
-            self.execute(f"PRAGMA synchronous={'FULL' if wanted else 'NORMAL'}")
-            self.flushes_itself = wanted
-
-    def close(self) -> None:
-        super().close()
-        for file in filter(None, (self.lock_file, self.log_file)):
-            file.close()
-
-
-class Cursor(base.SQLiteCursorWrapper):
-    connection: Connection
-
-    def execute(self, query: str, params: Any = None) -> Any:
-        if not (self.connection.in_transaction or query.lstrip().startswith("SELECT")):
-            self.connection.leave_flushing_to_sqlite(True)
-        return super().execute(query, params)
-
-    def executemany(self, query: str, param_list: Any) -> Any:
-        if not self.connection.in_transaction:
-            self.connection.leave_flushing_to_sqlite(True)
-        return super().executemany(query, param_list)
-
-    def convert_query(self, query: str, *, param_names: Any = None) -> str:
-        """Convert placeholders without the regular expression that Django runs over every statement."""
-        if param_names is None and "%%" not in query:
-            return _converted(query) if len(query) < LONGEST_KEPT else query.replace("%s", "?")
-        return super().convert_query(query, param_names=param_names)
-
-
-@lru_cache(maxsize=256)
-def _converted(query: str) -> str:
-    """The same string each time, which the driver finds in its own cache without hashing it again."""
-    return query.replace("%s", "?")
 
 
 class DatabaseFeatures(features.DatabaseFeatures):

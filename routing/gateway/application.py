@@ -7,7 +7,8 @@ from functools import partial
 from django.utils.translation import gettext as _
 
 from catalog.common.outages import Outage
-from catalog.common.resumable import Threads, Wait
+from catalog.common.resumable import Wait
+from catalog.common.thread_pool import Threads
 from routing.gateway.admission import Admission, Place
 from routing.gateway.endpoints import Incoming
 from routing.gateway.errors import Refusal

@@ -17,7 +17,8 @@ from kombu.transport import sqlalchemy
 
 from finops.identity.people import LinkTokens
 from geo_site.server import embedded_queue
-from geo_site.sqlite.base import Cursor, DatabaseWrapper
+from geo_site.sqlite.base import DatabaseWrapper
+from geo_site.sqlite.connection import Cursor
 from routing.admin.task_types import TaskTypeForm
 
 HOOKS = {

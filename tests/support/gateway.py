@@ -8,12 +8,13 @@ from django.http import HttpResponse
 
 from catalog.common import resumable
 from catalog.common.locks import release_connection
+from catalog.common.thread_pool import Threads
 from routing.gateway.admission import Admission
 from routing.gateway.application import Gateway
 from routing.gateway.urls import PREFIX
 
 
-class ThisThread(resumable.Threads):
+class ThisThread(Threads):
     def __init__(self):
         super().__init__(1, release_connection)
         self.inbox = SimpleQueue()

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from json import dumps
 
-from geo_site.server.application import Django
+from geo_site.server.django_site import Django
 from geo_site.server.processes import listen
 from geo_site.server.web import WebServer
 

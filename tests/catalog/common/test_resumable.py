@@ -4,8 +4,10 @@ from contextvars import ContextVar
 
 import pytest
 
-from catalog.common import resumable
-from catalog.common.resumable import Bell, Threads, awaiting, run
+from catalog.common import thread_pool
+from catalog.common.resumable import awaiting, run
+from catalog.common.thread_pool import Threads
+from catalog.common.waking import Bell
 from geo_site.bench.services import wait_until
 
 name = ContextVar("name")
@@ -71,7 +73,7 @@ def test_work_that_blocks_gives_its_place_up_but_takes_only_so_many_threads(monk
         may_end.set()
         await asyncio.gather(*tasks)
 
-    monkeypatch.setattr(resumable, "MOST_BLOCKED", 2)
+    monkeypatch.setattr(thread_pool, "MOST_BLOCKED", 2)
     blocked, may_end = [], threading.Event()
     asyncio.run(both())
     wait_until(lambda: sum(each.is_alive() for each in set(blocked)) <= 1)

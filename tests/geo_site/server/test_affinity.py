@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from catalog.common.cores import CAN_CHOOSE, CORES
-from catalog.common.resumable import THREAD_NAME
+from catalog.common.thread_pool import THREAD_NAME
 from geo_site.server.affinity import MOST_TICKS, Affinity
 
 pytestmark = pytest.mark.skipif(not CAN_CHOOSE or len(CORES) < 2, reason="It needs Linux and two cores.")

@@ -12,7 +12,7 @@ import uvloop
 from finops.identity import keys
 from finops.models import Tenant
 from geo_site.bench.services import is_listening, wait_until
-from geo_site.server import application, connections
+from geo_site.server import application, connections, django_site
 from geo_site.server.processes import listen
 from geo_site.server.web import WebServer
 from tests.support.web_server import web_server
@@ -66,7 +66,7 @@ def test_the_api_reads_a_chunked_body_or_says_that_it_cannot(send, monkeypatch):
         head = b"POST /api/v1/search HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n"
         return send(head + b"Authorization: Bearer %s\r\n\r\n%x\r\n%s\r\n" % (key, len(body), body))
 
-    monkeypatch.setattr(application, "EARLY_BYTES", 100)
+    monkeypatch.setattr(django_site, "EARLY_BYTES", 100)
     key = keys.create_key(Tenant.objects.get()).encode()
     (line := chunked(b'{"query": "tides", "collection": "absent"}')).sendall(b"0\r\n\r\n")
     with closing(HTTPResponse(line)) as response:
@@ -117,7 +117,7 @@ def test_a_client_that_reads_nothing_gives_its_thread_back_and_probes_need_none(
             yield b"x" * 2**16
 
     pieces, enough = [], threading.Event()
-    monkeypatch.setattr(application.Django, "__call__", endless)
+    monkeypatch.setattr(django_site.Django, "__call__", endless)
     monkeypatch.setattr(connections, "PATIENCE_SECONDS", 0.2)
     try:
         send(b"GET /export HTTP/1.1\r\n\r\n")
