@@ -1,4 +1,4 @@
-"""Statements that wait for their transaction's commit, and travel with it.
+"""Statements that are deferred to their transaction's commit, and sent with it.
 
 On PostgreSQL they go in one message: the lock, the statements and COMMIT. The lock is then held for as long
 as the server works, however far away or busy this process is. A transaction that has nothing else takes one

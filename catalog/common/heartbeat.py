@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 class Writer(Protocol):
-    # Those that the statements which it defers to the commit name. With none, it may write only one row.
+    # The locks that its deferred statements take at the commit. With none, it may write only one row.
     locks: tuple[Lock, ...]
 
     def is_due(self) -> bool: ...

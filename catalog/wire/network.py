@@ -1,4 +1,4 @@
-"""The way to a provider: its address, the proxy, the certificates, and each event loop's connections."""
+"""How a provider is reached: its address, the proxy, the certificates, and each event loop's connections."""
 
 import asyncio
 import atexit

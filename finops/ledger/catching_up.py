@@ -42,7 +42,7 @@ def catch_up() -> None:
 @contextmanager
 def caught_up() -> Iterator[None]:
     """Hold `MONEY` with every entry summed, to change what sums or alerts depend on. Most is done before."""
-    if not connection.in_atomic_block:  # Which would keep `SUMS`, and could then not take `MONEY`.
+    if not connection.in_atomic_block:  # A transaction would keep `SUMS`, and so could not take `MONEY`.
         catch_up()
     with locked(MONEY):
         catch_up()

@@ -26,7 +26,7 @@ ENTER = "INSERT INTO finops_entry ({}) SELECT {}".format(
 IS_HELD = 'EXISTS (SELECT 1 FROM finops_hold WHERE "call" = %s)'
 ENTER_IF_HELD = f"{ENTER} WHERE {IS_HELD}"
 CLOSE = 'DELETE FROM finops_hold WHERE "call" = %s RETURNING EXISTS (SELECT 1 FROM finops_waiter)'
-# Those that closing a hold writes.
+# The tables that closing a hold writes.
 TABLES = re.compile(r"finops_(entry|total|hold)\b")
 
 _values_of = itemgetter(*COLUMNS)

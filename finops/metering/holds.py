@@ -37,7 +37,7 @@ UNDER_BUDGET = """NOT EXISTS (
 )"""
 MOST_CROWDED = 1000
 
-# Those whose last call was short of room. Their next looks first, and spares the database a refused write.
+# Payers whose last call was short of room. Their next call reads the headroom first, to save a refused write.
 _crowded: set[Payer] = set()
 _values_of = attrgetter(*COLUMNS)
 

@@ -67,7 +67,7 @@ class Order:
 
     @property
     def locks(self) -> tuple[Lock, ...]:
-        """What its callbacks run under. A run's write that run."""
+        """The locks that its callbacks need: its run's, if it has one, since they write to that run."""
         return (RUN.of(self.labels.run),) if self.labels.run else ()
 
 

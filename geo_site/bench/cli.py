@@ -1,3 +1,5 @@
+"""The `geo bench` commands. Each runs in a scratch installation."""
+
 from pathlib import Path
 from typing import Annotated
 

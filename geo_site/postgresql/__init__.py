@@ -1,1 +1,1 @@
-"""PostgreSQL that a web server does not wait for while it is down."""
+"""The PostgreSQL backend: fewer round trips, and a web server that fails fast while the database is down."""

@@ -47,7 +47,7 @@ class Gateway:
                 work = endpoint.respond(request, parts, partial(self._assign, place))
                 ending = await self._threads.finish(work, place.owner)
             finally:
-                # The stream refers to its request, and a circle would wait for the collector.
+                # The stream refers to its request, and a reference cycle would wait for the collector.
                 if stream := vars(request).pop("stream", None):
                     stream.stop_keeping_alive()
             if isinstance(ending, Response):

@@ -1,4 +1,4 @@
-"""A request to the gateway and its response. They cost a small part of what Django's do."""
+"""The gateway's request and response classes, which take far less CPU than Django's."""
 
 import json
 from asyncio import AbstractEventLoop

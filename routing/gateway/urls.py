@@ -1,3 +1,5 @@
+"""The gateway's paths, which are resolved without Django."""
+
 from routing.gateway import views
 from routing.gateway.chat.codec import ChatCodec
 from routing.gateway.endpoints import Endpoint

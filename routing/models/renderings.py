@@ -1,3 +1,5 @@
+"""The stored HTML of long answers."""
+
 from django.db import models
 from django.utils import timezone
 

@@ -1,3 +1,5 @@
+"""What every cloud's adapter provides, and the errors of signing a request."""
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from importlib.util import find_spec

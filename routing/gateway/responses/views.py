@@ -1,3 +1,5 @@
+"""The views of the Responses API."""
+
 from catalog.common.resumable import Resumable
 from routing.gateway.codec import Answer
 from routing.gateway.endpoints import Ending, Incoming, keyed
