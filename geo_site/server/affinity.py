@@ -15,7 +15,7 @@ from catalog.common.cores import CAN_CHOOSE, CORES
 from catalog.common.thread_pool import THREAD_NAME
 
 # Then they are let go for one tick, in which the kernel can move them to a quieter core.
-MOST_TICKS = 10
+MOST_TICKS = 30
 
 
 class Affinity:

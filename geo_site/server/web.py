@@ -5,6 +5,7 @@ import ctypes
 import gc
 import signal
 import socket
+import time
 
 import uvicorn
 
@@ -15,6 +16,7 @@ from geo_site.server.connections import Connection
 # Longer than a load balancer keeps an idle connection, so that it never sends into one that we are closing.
 KEEP_ALIVE_SECONDS = 620
 BACKLOG = 4096
+TICK_SECONDS = 0.1  # Between Uvicorn's calls of `on_tick`.
 # In one turn, libuv accepts one connection from each copy of the listener. With only one, a probe or
 # another tenant's call would wait for a busy loop to work through a whole burst.
 LISTENER_COPIES = 32
@@ -61,7 +63,7 @@ class WebServer(uvicorn.Server):
         await super().startup([each.dup() for each in sockets or () for _ in range(LISTENER_COPIES)])
 
     async def on_tick(self, counter: int) -> bool:
-        self._affinity.tick(is_busy=bool(self._threads.queued))
+        self._affinity.tick(is_busy=time.monotonic() - self._threads.queue_moved_at < TICK_SECONDS)
         requests = len(self.server_state.tasks)
         self._peak = max(self._peak, requests)
         if counter % 20 == 0 and self._peak >= max(requests + BURST, requests * 4):

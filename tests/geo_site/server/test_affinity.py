@@ -15,7 +15,7 @@ def allowed():
     return os.sched_getaffinity(0), os.sched_getscheduler(0)
 
 
-@pytest.mark.parametrize("ticks", [[False], [True] * MOST_TICKS], ids=["no queue", "a second passes"])
+@pytest.mark.parametrize("ticks", [[False], [True] * MOST_TICKS], ids=["no queue", "time passes"])
 def test_only_the_gateways_threads_share_a_core_and_every_thread_is_let_go(ticks):
     usual, affinity = allowed(), Affinity()
     with ThreadPoolExecutor(1) as gateway, ThreadPoolExecutor(1) as page, ThreadPoolExecutor(1) as later:
