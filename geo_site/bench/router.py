@@ -20,6 +20,7 @@ from catalog.common.locks import MONEY, locked
 from catalog.common.terminal import echo, echo_table
 from finops.identity import people
 from finops.identity.actors import Actor
+from finops.ledger import audit
 from finops.ledger.days import today
 from finops.models import Entry, Role, Tenant
 from geo_site.demo.seeding import simulated_providers
@@ -159,6 +160,7 @@ def _add_history(seeds: range) -> None:
                 facts = {"day": today(), "tenant": Tenant.DEFAULT, "purpose": "task", "basis": "computed"}
                 tokens = {"input_tokens": 2000, "output_tokens": 900}
                 Entry.objects.create(**call, **facts, **tokens, outcome="ok", amount=choice.estimate)
+    audit.rebuild_sums(with_alerts=False)
 
 
 def _ms(seconds: float) -> str:
