@@ -86,6 +86,7 @@ def test_stored_data_opens_whole_and_takes_new_work(record, new_schema, geo, pro
     # An upgrade may add rows, such as new defaults.
     counts = row_counts()
     counts["finops.Hold"] += Entry.objects.filter(job_code=CUT_OFF).count()
+    record["rows"].pop("finops.Waiter", None)  # A place in line lasts 30 seconds, and the check cleared it.
     assert {name: counts.get(name) for name, was in record["rows"].items() if counts.get(name, 0) < was} == {}
     assert figures() == record["figures"]
     kinds = {("plan", "planning"), ("plan", "plan"), ("table", "table")}
