@@ -16,11 +16,11 @@ class EarlierRelease:
         self._executable = executable.absolute()
         self.version = self.geo("--version").strip().rpartition(" ")[2]
 
-    def geo(self, *arguments: str, **variables: str) -> str:
+    def geo(self, *arguments: str) -> str:
         """Run one of its commands in an empty data folder, and return what it printed."""
         with tempfile.TemporaryDirectory(prefix="geo-earlier-") as folder:
             inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
-            environment = {**inherited, "GEO_HOME": folder, **variables}
+            environment = {**inherited, "GEO_HOME": folder}
             command = [str(self._executable), *arguments]
             try:
                 done = subprocess.run(command, env=environment, cwd=folder, capture_output=True, text=True)

@@ -18,6 +18,7 @@ from finops.identity import keys
 from finops.ledger.days import today
 from finops.models import Tenant
 from finops.models.keys import MOST_CALLS_A_MINUTE
+from geo_site.bench.earlier import INHERITED
 from geo_site.bench.gateway import upstream as gateway_upstream
 from geo_site.bench.gateway.load import MODEL
 from geo_site.bench.services import free_port, running
@@ -123,7 +124,7 @@ def _running(
     name: str, port: int, key: str, command: Sequence[str], more: Mapping[str, str]
 ) -> Iterator[Server]:
     """Run a server with no real key, database or proxy in its environment."""
-    kept = ("PATH", "PYTHONPATH", "HOME", "LANG", "TMPDIR")
+    kept = (*INHERITED, "PYTHONPATH")
     environment = {**{k: v for k, v in child_environment().items() if k in kept}, **more}
     with (
         _log(name).open("w") as log,
